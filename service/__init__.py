@@ -1,0 +1,1 @@
+"""Lagwise: a REST service that simulates, tests and fits time series."""

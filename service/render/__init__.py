@@ -1,0 +1,1 @@
+"""A result as JSON, rows, CSV or a plot."""
