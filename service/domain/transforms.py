@@ -134,9 +134,12 @@ def _transform_regressors(series: Series, step: str) -> dict[str, Floats]:
     columns = {}
     for name, column in series.regressors.items():
         try:
-            columns[name] = apply(Series(column, series.time), step).values
+            changed = apply(Series(column, series.time), step)
         except Unanswerable as error:
             raise Unanswerable(error.code, f"Regressor {quoted(name)}: {error.detail}") from None
+        # A regressor carries no record of its rounding, so one that is left constant is made exactly so.
+        level = changed.extent[2] if changed.largest > changed.resolution else 0.0
+        columns[name] = changed.values * 0 + level if changed.is_constant else changed.values
     return columns
 
 
