@@ -1,0 +1,1 @@
+"""ARIMA models by exact Gaussian likelihood."""

@@ -1,0 +1,141 @@
+"""Finding the highest of the likelihood's many maxima.
+
+Each order starts from the orders just below it, so it never ends below a model nested in it. Further starts add a
+factor to both polynomials: the other maxima of a mixed model lie near such almost cancelling pairs of roots.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from service.domain.fitting.optimiser import Descent
+from service.domain.fitting.problem import Problem, polynomials
+from service.domain.kernels import INT, MATRIX, VECTOR, Floats, kernel
+
+SEARCH_VALUES = 20_000  # starts are compared on at most this many values
+FULL_LATTICE = 5  # up to this p and q, every nested order is fitted
+TOLERANCE = 1e-4
+MAX_TRIALS = 300
+MAX_WORK = 3e9  # operations in one descent
+EDGE = 0.9999
+
+
+class Maximum(NamedTuple):
+    """A point of the likelihood's space, with what BFGS had learned of the curvature there."""
+
+    loss: float
+    point: Floats
+    inverse_hessian: Floats
+    converged: bool = True
+
+
+@kernel(VECTOR, INT, MATRIX)
+def _with_factors(coefficients: Floats, p: int, factors: Floats) -> Floats:
+    """The points of an ARMA model times each row of `factors`: c[1..] of 1 + c[1] z + … for AR, then for MA."""
+    degree = factors.shape[1] // 2
+    points = np.zeros((len(factors), len(coefficients) + 2 * degree))
+    for row in range(len(factors)):
+        for side in range(2):
+            first, order, sign = (p, len(coefficients) - p, 1.0) if side else (0, p, -1.0)
+            product = points[row, first + side * degree :]
+            for i in range(order + 1):
+                for j in range(0 if i else 1, degree + 1):
+                    own = sign * coefficients[first + i - 1] if i else 1.0
+                    product[i + j - 1] -= own * (factors[row, side * degree + j - 1] if j else 1.0)
+            for k in range(order + degree - 1, -1, -1):  # Levinson's recursion backwards
+                partial = product[k] if abs(product[k]) < EDGE else math.copysign(EDGE, product[k])
+                for j in range((k + 1) // 2):
+                    low, high = product[j], product[k - 1 - j]
+                    product[j] = (low + partial * high) / (1 - partial * partial)
+                    product[k - 1 - j] = (high + partial * low) / (1 - partial * partial)
+                product[k] = math.asin(partial) if side else math.atanh(partial)
+    return points
+
+
+REAL_FACTORS = np.array([[-0.9, -0.97], [0.9, 0.97], [-0.97, -0.9], [0.97, 0.9], [-0.6, -0.6], [0.6, 0.6]])
+
+
+@cache
+def _complex_factors(count: int) -> Floats:
+    """Pairs of conjugate roots that put a dip or a peak in the spectrum at each of `count` frequencies."""
+    cosines = np.cos(np.pi * (np.arange(count) + 0.5) / count)
+    wide, narrow = 1 - 2.4 / count, 1 - 0.8 / count
+    broad, sharp = (np.column_stack((-2 * radius * cosines, np.full(count, radius**2))) for radius in (wide, narrow))
+    return np.block([[broad, sharp], [sharp, broad]])
+
+
+class Search:
+    """The best maximum found for each order of one problem. Without `thorough`, only the nearest starts are tried."""
+
+    def __init__(self, problem: Problem, thorough: bool = True) -> None:
+        self.problem = problem
+        self.thorough = thorough
+        self.found: dict[tuple[int, int], Maximum] = {}
+        part = problem.part(SEARCH_VALUES)
+        self.pilot = self if part is problem else Search(part, thorough)
+
+    def best(self, p: int, q: int) -> Maximum:
+        if (p, q) not in self.found:
+            self.found[p, q] = self._search(p, q)
+        return self.found[p, q]
+
+    def descend(self, start: Floats, p: int, inverse: Floats | None = None, tolerance: float = TOLERANCE) -> Maximum:
+        n = self.problem.n
+        if inverse is None:  # each value brings information 1 - tanh^2 about an AR axis, and 1 about an MA axis
+            information = np.full(len(start), float(n))
+            information[:p] = n / np.cosh(start[:p]) ** 2 + 1
+            inverse = np.diag(1 / information)
+        trials = min(MAX_TRIALS + 10 * len(start), max(int(MAX_WORK / self.problem.work(p, len(start) - p)), 25))
+        descent = self.problem.minimise(Descent.starting(start, inverse, trials), p, tolerance)
+        return Maximum(descent.loss, descent.point, descent.inverse_hessian, descent.converged)
+
+    def _nested(self, p: int, q: int) -> list[Floats]:
+        """The maxima of smaller orders, as points of this one, best first."""
+        if max(p, q) <= FULL_LATTICE or not (p and q):
+            orders = {(p - 1, q), (p, q - 1)}
+        else:
+            orders = {(p, 0), (0, q), (min(p, FULL_LATTICE), min(q, FULL_LATTICE))}
+        if self.pilot is not self and max(p, q) > FULL_LATTICE:
+            orders = {(min(p, 1), min(q, 1))}
+        points = []
+        for _, i, j in sorted((self.best(i, j).loss, i, j) for i, j in orders if min(i, j) >= 0):
+            point, smaller = np.zeros(p + q), self.best(i, j).point
+            point[:i], point[p : p + j] = smaller[:i], smaller[i:]
+            points.append(point)
+        return points
+
+    def _factored(self, p: int, q: int, factors: Floats, keep: int) -> list[Floats]:
+        """The most likely `keep` products of a smaller order's maximum with `factors`."""
+        degree = factors.shape[1] // 2
+        if min(p, q) < degree or max(p, q) > FULL_LATTICE:
+            return []
+        smaller = polynomials(self.best(p - degree, q - degree).point[None], p - degree)[0]
+        points = _with_factors(smaller, p - degree, factors)
+        return list(points[self.problem.evaluate(points, p)[0].argsort()[:keep]])
+
+    def _search(self, p: int, q: int) -> Maximum:
+        if not p + q:
+            return Maximum(self.problem.evaluate(np.empty((1, 0)), 0)[0][0], np.empty(0), np.empty((0, 0)))
+        starts = self._nested(p, q)
+        if self.pilot is not self:
+            carried = self.carried(p, q)
+            if carried.loss <= self.problem.evaluate(starts[0][None], p)[0][0]:
+                return carried
+            return self.descend(starts[0], p)
+        if q and self.thorough:
+            starts.append(np.zeros(p + q))
+            starts += self._factored(p, q, REAL_FACTORS, KEEP[0])
+            starts += self._factored(p, q, _complex_factors(KEEP[2]), KEEP[1])
+        return min((self.descend(start, p) for start in starts), key=lambda maximum: maximum.loss)
+
+    def carried(self, p: int, q: int) -> Maximum:
+        """The maximum over the whole series that is nearest to the pilot's."""
+        pilot = self.pilot.best(p, q)
+        if self.pilot is self or not p + q:
+            return self.best(p, q)
+        return self.descend(pilot.point, p, pilot.inverse_hessian * (self.pilot.problem.n / self.problem.n), 1e-3)
+
+
+KEEP = [4, 3, 16]
