@@ -33,3 +33,7 @@ def reference_file(name):
     if not folder:
         pytest.skip("LAGWISE_REFERENCE_DATA does not name the folder of outside data")
     return Path(folder) / name
+
+
+def column(rows, name):
+    return [getattr(row, name) for row in rows]

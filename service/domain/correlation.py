@@ -55,7 +55,7 @@ def pair_counts(series: Standardized, lags: int) -> Floats:
     """For k = 0..lags, how many pairs of values lie k steps apart."""
     if series.observed is None:
         return np.arange(series.n, series.n - lags - 1, -1.0)
-    return np.rint(lag_products(series.observed.astype(np.float64), lags)[0])
+    return lag_products(series.observed.astype(np.float64), lags).round()[0, :]
 
 
 @kernel(MATRIX, VECTOR)

@@ -60,10 +60,11 @@ def _unit(largest: float) -> float:
 def _refuse_collinear(names: list[str], triangle: Floats, n: int) -> None:
     """A column is collinear when what the earlier ones leave of it is no more than their rounding."""
     for j in range(len(names)):
-        weights = np.abs(linalg.solve_triangular(triangle[:j, :j], triangle[:j, j], check_finite=False)) if j else []
+        weights = np.abs(linalg.solve_triangular(triangle[:j, :j], triangle[:j, j], check_finite=False))
         noise = 4 * PRECISION * (1 + float(np.sum(weights)))
         if abs(triangle[j, j]) <= noise * math.sqrt(n):
-            partners = [name for name, weight in zip(names, weights, strict=False) if weight > math.sqrt(noise)]
+            shares = weights * np.abs(triangle.diagonal()[:j]) / math.sqrt(n)
+            partners = [name for name, share in zip(names, shares, strict=False) if share > noise]
             cause = f"is a linear combination of {listed(partners)}" if partners else "is always zero"
             raise Unanswerable("collinear_regressors", f"The regressor {quoted(names[j])} {cause}. Leave one out.")
 

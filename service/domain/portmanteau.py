@@ -112,7 +112,7 @@ def ljung_box(
     statistics, dfs, robust_statistic, inflation, top = _accumulate(
         *sample, standard.n, model_df, method == "box_pierce"
     )
-    by_lag, df_by_lag = statistics.tolist(), list(map(int, dfs.tolist()))
+    by_lag, df_by_lag = statistics.tolist(), dfs.astype(int).tolist()
     df, notes = df_by_lag[-1], series.notes
     if df < lags - model_df:
         if not df:

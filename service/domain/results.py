@@ -29,9 +29,9 @@ Hidden = Annotated[T, rendered_as(Any), SkipJsonSchema()]
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def result(cls: type[T]) -> type[T]:
-    """Declare a frozen result."""
+    """Declare a frozen result. mypy holds it so: a check at run time would make each five times dearer to build."""
     cls.__pydantic_config__ = ConfigDict(use_attribute_docstrings=True)  # type: ignore[attr-defined]
-    return dataclass(frozen=True)(cls)
+    return dataclass(unsafe_hash=True)(cls)
 
 
 @result

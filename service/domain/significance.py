@@ -3,7 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
-from scipy import special
+from scipy.special import cython_special
 
 from service.domain.results import result
 
@@ -74,7 +74,7 @@ def outcome(statistic: float, p: PValue, alpha: float, null: str, finding: str, 
 
 def chi_squared_p(statistic: float, df: int) -> PValue:
     """The upper tail of the chi-squared distribution."""
-    p = float(special.chdtrc(df, statistic))
+    p = cython_special.chdtrc(float(df), statistic)
     if p > 1e-290:
         return PValue(p, math.log10(p))
     # Legendre's continued fraction for the incomplete gamma function; this far out it settles in a few terms.
@@ -87,4 +87,4 @@ def chi_squared_p(statistic: float, df: int) -> PValue:
 
 def normal_quantile(alpha: float) -> float:
     """The two-sided critical value."""
-    return -float(special.ndtri(alpha / 2))
+    return -float(cython_special.ndtri(alpha / 2))

@@ -14,8 +14,8 @@ Verdict = Literal[
 CONCLUSIONS: dict[Verdict, str] = {
     "stationary": "The series looks stationary: ADF rejects a unit root, and KPSS does not reject stationarity.",
     "trend_stationary": "The series looks stationary about a line: ADF rejects a unit root, and KPSS does not object.",
-    "unit_root": "The series looks non-stationary, as with a unit root: KPSS rejects stationarity and ADF does not "
-    "reject a unit root, so try transform=diff.",
+    "unit_root": "The series looks non-stationary, as with a unit root, a trend or a level shift: KPSS rejects "
+    "stationarity and ADF does not reject a unit root, so try transform=diff.",
     "changing_variance": "ADF rejects a unit root, but the variance changes between segments, so the series should not "
     "be treated as stationary.",
     "changing_mean": "ADF rejects a unit root, but the mean changes between segments, so the series should not be "

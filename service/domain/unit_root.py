@@ -48,11 +48,11 @@ def _levels(series: Series, trend: Trend, purpose: str) -> tuple[Floats, float]:
     ], series.resolution / standard.scale
 
 
-def _dickey_fuller_p(statistic: float, trend: Trend) -> PValue:
-    """MacKinnon's (1994) approximation, which is a bound outside the range that he fitted."""
+def dickey_fuller_p(statistic: float, trend: Trend, series: int = 1) -> PValue:
+    """MacKinnon's (1994) approximation, a bound outside the range that he fitted. `series` counts those regressed."""
     code = "c" if trend == "constant" else "ct"
-    low, high = getattr(adfvalues, f"tau_min_{code}")[0], getattr(adfvalues, f"tau_max_{code}")[0]
-    p = adfvalues.mackinnonp(min(max(statistic, low), high), code)
+    low, high = (getattr(adfvalues, f"tau_{end}_{code}")[series - 1] for end in ("min", "max"))
+    p = adfvalues.mackinnonp(min(max(statistic, low), high), code, series)
     return PValue(p, math.log10(p), "at_most" if statistic < low else "at_least" if statistic > high else "asymptotic")
 
 
@@ -73,7 +73,7 @@ def adf(series: Series, trend: Trend = "constant", lags: int | None = None, alph
         raise Unanswerable("too_many_lags", f"The ADF test on {n} values can take at most {room} lags.")
 
     def unexplained(gram: Floats, reach: Floats, rows: int) -> Floats:
-        left = gram[-1, -1] - np.cumsum(reach**2)
+        left: Floats = gram[-1, -1] - np.cumsum(reach**2)
         if left[-1] <= max(SINGULAR * gram[-1, -1], rows * (2 * rounding) ** 2):
             raise _deterministic("a straight line or another exact function of its own past")
         return left
@@ -88,7 +88,7 @@ def adf(series: Series, trend: Trend = "constant", lags: int | None = None, alph
     gram = np.ascontiguousarray(lagged_gram(steps, lags, others[:, lags:])[np.ix_(order, order)])
     reach, rows = projections(gram), n - 1 - lags
     statistic = float(reach[-1] / math.sqrt(unexplained(gram, reach, rows)[-1] / (rows - terms - lags)))
-    p, finding = _dickey_fuller_p(statistic, trend), f"mean reversion {ABOUT[trend]}"
+    p, finding = dickey_fuller_p(statistic, trend), f"mean reversion {ABOUT[trend]}"
     return UnitRootTest(*outcome(statistic, p, alpha, "The series has a unit root.", finding), lags)
 
 
@@ -100,7 +100,7 @@ def _bridge_zeros(trend: Trend, pairs: int) -> Floats:
     root = np.pi * (k + 0.5)
     for _ in range(14):  # solves tan(x) = x
         root = np.pi * k + np.arctan(root)
-    return 2 * np.column_stack((np.pi * k, root))
+    return np.column_stack((2 * np.pi * k, 2 * root))
 
 
 def kpss_p(statistic: float, trend: Trend) -> PValue:

@@ -1,0 +1,1 @@
+"""Measurements: speed beside the peers, calibration, and behaviour under load."""

@@ -1,0 +1,152 @@
+"""A JSON request as a dict, with its arrays of numbers lifted straight into NumPy.
+
+Lifting only ever gives what plain parsing would: on any doubt the body is parsed plainly, and the request's model
+judges the result either way.
+"""
+
+import secrets
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import orjson
+import simdjson
+
+from service.errors import Unreadable
+from service.settings import Limits
+
+ARRAYS = frozenset(("series", "time", "regressors", "innovations"))
+# simdjson cannot copy a null into a buffer, so nulls are first spelled as this number, then counted back out.
+GAP_TEXT = b"%de-299" % (10**12 + secrets.randbelow(10**12))
+GAP = float(GAP_TEXT)
+CHUNK = 1 << 18
+CONTAINER_WEIGHT = 20  # a parsed array or object takes the memory of about this many numbers
+
+
+class NotLiftable(Exception):
+    """The body needs plain parsing."""
+
+
+def count(body: bytes, character: bytes) -> int:
+    """`bytes.count`, several times faster."""
+    if len(body) < 1 << 15:
+        return len(body) - len(body.replace(character, b""))
+    view = np.frombuffer(body, np.uint8)
+    return sum(int(np.count_nonzero(view[at : at + CHUNK] == character[0])) for at in range(0, len(view), CHUNK))
+
+
+def _may_hold_null(body: bytes) -> bool:
+    """A search for one letter runs at memory speed, and numbers hold no u."""
+    at = 0
+    for _ in range(16 + len(body) // 4096):
+        at = body.find(b"u", at + 1)
+        if at < 0 or body[at - 1 : at + 3] == b"null":
+            return at >= 0
+    return True
+
+
+class _Lifter:
+    def __init__(self, body: bytes, limits: Limits) -> None:
+        self.limits = limits
+        self.text = body.replace(b"null", GAP_TEXT) if _may_hold_null(body) else body
+        # What is still to be accounted for. simdjson flattens nested arrays in silence, which the brackets betray.
+        self.nulls = (len(self.text) - len(body)) // (len(GAP_TEXT) - 4)
+        self.brackets = count(body, b"[")
+
+    def document(self) -> dict[str, Any]:
+        root = simdjson.Parser().parse(self.text)
+        if isinstance(root, simdjson.Array):
+            fields = {"series": self.numbers(root)}
+        else:
+            fields = {key: (self.data if key in ARRAYS else self.option)(root[key]) for key in self.keys(root)}  # type: ignore[index]
+        if self.nulls or self.brackets:
+            raise NotLiftable
+        return fields
+
+    def keys(self, node: Any) -> list[str]:
+        self.limits.require("max_batch_series", len(node), "names in one JSON object")
+        keys = list(node.keys())
+        if len(set(keys)) < len(keys):
+            raise NotLiftable
+        if "[" in (names := "".join(keys)) and b"\\" not in self.text:
+            self.brackets -= names.count("[")
+        return keys
+
+    def numbers(self, node: Any) -> Any:
+        self.limits.require("max_values", len(node), "values")
+        self.brackets -= 1
+        try:
+            values = np.frombuffer(node.as_buffer(of_type="d"))
+        except TypeError:
+            if isinstance(node[0], str):  # times
+                return node.as_list()
+            raise NotLiftable from None
+        if self.nulls:
+            gaps = values == GAP
+            self.nulls -= int(np.count_nonzero(gaps))
+            values = np.where(gaps, np.nan, values)
+        return values
+
+    def data(self, node: Any) -> Any:
+        if isinstance(node, simdjson.Object):
+            members = ((key, node[key]) for key in self.keys(node))
+            return {
+                key: self.numbers(one) if isinstance(one, simdjson.Array) else self.option(one) for key, one in members
+            }
+        return self.numbers(node) if isinstance(node, simdjson.Array) else self.option(node)
+
+    def option(self, node: Any, depth: int = 2) -> Any:
+        if isinstance(node, simdjson.Object | simdjson.Array):
+            self.limits.require("max_json_depth", depth, "levels of nesting")
+            if isinstance(node, simdjson.Object):
+                return {key: self.option(node[key], depth + 1) for key in self.keys(node)}
+            if len(node) > 1000:
+                raise NotLiftable
+            self.brackets -= 1
+            return [self.option(item, depth + 1) for item in node]
+        if node == GAP and self.nulls:
+            self.nulls -= 1
+            return None
+        return node
+
+
+def parse_plainly(body: bytes, limits: Limits) -> dict[str, Any]:
+    containers = count(body, b"[") + count(body, b"{")
+    limits.require(
+        "max_cells", containers * CONTAINER_WEIGHT, f"JSON arrays and objects, at {CONTAINER_WEIGHT} cells each"
+    )
+    try:
+        root = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg or "recursion" in error.msg:
+            limits.require("max_json_depth", np.inf, "levels of nesting")
+        raise Unreadable(
+            "invalid_json",
+            f"The JSON is malformed at line {error.lineno}, column {error.colno} (position {error.pos}): {error.msg}. "
+            "Names take double quotes, numbers must be finite, and a missing value is null.",
+        ) from None
+    return root if isinstance(root, dict) else {"series": root}
+
+
+def parse(body: bytes, limits: Limits) -> dict[str, Any]:
+    """The members of a JSON object; a bare array is its `series`."""
+    if len(body) > 2 * limits.max_values:
+        # Parsing takes 20 bytes an item, so a body with far too many is refused on its commas. Times double them.
+        items = count(body, b",")
+        limits.require("max_cells", items, "JSON items")
+        timed = items > limits.max_values + 10**5 and b'"time"' in body
+        limits.require("max_values", (items - 10**5) / (1 + timed), "values")
+    try:
+        return _Lifter(body, limits).document()
+    except (NotLiftable, ValueError, RuntimeError, KeyError):
+        return parse_plainly(body, limits)
+
+
+def has_any(body: bytes, names: Collection[str], limits: Limits) -> bool:
+    """Whether a JSON object has one of `names` at its top. A malformed one is taken to, so that `parse` says why."""
+    limits.require("max_cells", count(body, b","), "JSON items")
+    try:
+        root: Any = simdjson.Parser().parse(body)
+    except (ValueError, RuntimeError):
+        return True
+    return any(name in root for name in names)

@@ -1,0 +1,92 @@
+"""The one place where a refusal becomes an RFC 9457 problem document."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from service.domain.results import result
+from service.errors import Busy, Refusal, TooLarge, Unanswerable, Unreadable, Unsupported
+from service.render.json import to_json
+
+MEDIA_TYPE = "application/problem+json"
+
+
+@result
+class FieldError:
+    """One fault in a request."""
+
+    pointer: str
+    """A JSON pointer to the option or value; an option has the same pointer in the query string."""
+    detail: str
+    """What is wrong with it."""
+
+
+@result
+class Problem:
+    """Why a request was refused (RFC 9457)."""
+
+    type: str
+    """Always `about:blank`: tell problems apart by `code`."""
+    title: str
+    """The name of the HTTP status."""
+    status: int
+    """The HTTP status."""
+    code: str
+    """A stable name for the cause."""
+    detail: str
+    """The cause and the remedy."""
+    errors: list[FieldError]
+    """Up to ten faults, where the cause lies in particular options or values."""
+
+
+class Invalid(Unanswerable):
+    """A request that its model refuses."""
+
+    def __init__(self, code: str, errors: list[FieldError], more: int = 0) -> None:
+        others = len(errors) - 1 + more
+        super().__init__(code, errors[0].detail + (f" Other faults: {others}." if others else ""))
+        self.errors = errors
+
+
+class Unauthorized(Refusal):
+    """The key is missing or wrong."""
+
+
+class Stalled(Refusal):
+    """The body stopped arriving."""
+
+
+STATUS: dict[type[Refusal], int] = {
+    Unreadable: 400,
+    Unauthorized: 401,
+    Stalled: 408,
+    TooLarge: 413,
+    Unsupported: 415,
+    Unanswerable: 422,
+    Busy: 503,
+}
+HEADERS = {401: {"www-authenticate": "Bearer"}, 408: {"connection": "close"}, 503: {"retry-after": "1"}}
+
+
+def problem(status: int, code: str, detail: str, errors: list[FieldError] | None = None) -> Problem:
+    return Problem("about:blank", HTTPStatus(status).phrase, status, code, detail, errors or [])
+
+
+def problem_of(refusal: Refusal) -> Problem:
+    status = next(status for kind, status in STATUS.items() if isinstance(refusal, kind))
+    located = [FieldError(refusal.pointer, refusal.detail)] if refusal.pointer else []
+    return problem(status, refusal.code, refusal.detail, refusal.errors if isinstance(refusal, Invalid) else located)
+
+
+def respond(document: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(to_json(document), document.status, headers or HEADERS.get(document.status), MEDIA_TYPE)
+
+
+def respond_to_routing(error: HTTPException) -> Response:
+    """The router's own refusals."""
+    if error.status_code != 405:
+        return respond(problem(error.status_code, "not_found", "There is no such route. /docs lists them."))
+    allowed = (error.headers or {}).get("Allow", "GET")
+    return respond(problem(405, "method_not_allowed", f"This route takes {allowed}. See /docs."), {"allow": allowed})

@@ -1,0 +1,156 @@
+"""The request models. Each checks the JSON object and the query string alike; docstrings become the API's docs."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, GetPydanticSchema, ValidationError, WrapValidator
+from pydantic_core import core_schema
+
+from service.domain.kernels import Floats
+from service.domain.processes import Initial, Model, Strict
+from service.domain.simulation import DEFAULT_LENGTH, Shock
+from service.domain.transforms import TRANSFORM_PATTERN, Missing
+
+Demand = tuple[str, float, str]  # a limit, how much of it is asked for, and of what
+
+
+def _array_or(kind: Any, gaps: bool) -> GetPydanticSchema:
+    """Check a list as `kind`. An array was lifted from JSON that held only finite numbers and nulls."""
+
+    def validate(value: Any, check: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return np.array(check(value), dtype=np.float64) if gaps else check(value)
+        if gaps or not np.isnan(value).any():
+            return value
+        return check(np.where(np.isnan(value), None, value).tolist())  # type: ignore[call-overload]
+
+    checked = Annotated[kind, Field(fail_fast=True)]
+    return GetPydanticSchema(lambda _, handler: core_schema.no_info_wrap_validator_function(validate, handler(checked)))
+
+
+def _keep_error(value: Any, check: Any) -> Any:
+    try:
+        return check(value)
+    except ValidationError as error:
+        return error
+
+
+Numbers = Annotated[Floats, _array_or(list[float | None], gaps=True)]
+Times = Annotated[Any, _array_or(list[str | float], gaps=False)]
+Name = Annotated[str, Field(max_length=1000)]
+Count = Annotated[int, Field(ge=1, le=10**12)]
+Size = Annotated[int, Field(ge=0, le=10**12)]
+Alpha = Annotated[float, Field(ge=1e-12, lt=1)]
+Pixels = Annotated[int, Field(ge=200, le=10_000)]
+Format = Literal["json", "rows", "csv", "svg", "png"]
+
+
+class Request(Strict):
+    """What every request may say."""
+
+    # The options that a limit bounds.
+    LIMITED: ClassVar[dict[str, str]] = {}
+
+    def demands(self) -> Iterator[Demand]:
+        for option, limit in self.LIMITED.items():
+            yield limit, getattr(self, option) or 0, option.replace("_", " ")
+
+
+class Drawable(Request):
+    format: Format | None = None
+    """`json`; `rows` or `csv` for the main table alone; `svg` or `png` for a plot. By the Accept header if absent."""
+    width: Pixels | None = None
+    """The width of a plot, in pixels."""
+    height: Pixels | None = None
+    """The height of a plot, in pixels."""
+    theme: Literal["light", "dark"] = "light"
+    """The colours of a plot."""
+
+
+class SeriesOptions(Request):
+    time: Times | None = None
+    """The time of each value in `series`: dates, epoch seconds or milliseconds, or plain numbers."""
+    time_column: Name | None = None
+    """The table's column of times; found if absent."""
+    sheet: Name | None = None
+    """The workbook's sheet; the one with the data if absent."""
+    transform: list[Annotated[str, Field(pattern=TRANSFORM_PATTERN)]] = Field(default_factory=list, max_length=16)
+    """Applied in order: log, diff, diff:12 (seasonal), pct_change, center, standardize, abs, square, detrend,
+    rolling_sum:2 (overlapping sums)."""
+    missing: Missing = "keep"
+    """`keep` leaves gaps in place, so that a lag is still a lag; `drop` closes them; `error` refuses them."""
+
+
+class OneSeries(Drawable):
+    series: Numbers | None = None
+    """The values, oldest first unless `time` says otherwise, with null at gaps."""
+    column: Name | None = None
+    """The table's column, or a long table's label; needed where there are several."""
+
+
+class ManySeries(Request):
+    series: dict[Name, Annotated[Numbers, WrapValidator(_keep_error)]] | None = None
+    """The values of each series, by name."""
+    columns: list[Name] | None = Field(default=None, min_length=1, fail_fast=True)
+    """The table's columns, or a long table's labels; all of them if absent."""
+    format: Literal["json", "rows", "csv"] | None = None
+    """`json`, or `rows` or `csv` for a row a series. By the Accept header if absent."""
+
+
+class ModelRequest(Drawable):
+    model: Model = Model()
+    """The process; white noise if absent."""
+    initial: Initial | None = None
+    """The start. Without it a stationary model starts in its stationary distribution, and any other from zeros."""
+
+    def demands(self) -> Iterator[Demand]:
+        yield from super().demands()
+        yield "max_model_order", max(len(self.model.ar), len(self.model.ma)), "coefficients"
+
+    @property
+    def terms(self) -> int:
+        return len(self.model.ar) + self.model.d + len(self.model.ma)
+
+
+class SimulateRequest(ModelRequest):
+    """A model to simulate."""
+
+    LIMITED: ClassVar = {"paths": "max_paths"}
+
+    n: Count | None = None
+    """Values in each path; if absent, as many as `innovations`, or 100."""
+    paths: Count = 1
+    """How many paths."""
+    seed: int | None = Field(default=None, ge=0, le=2**63 - 1)
+    """Makes the paths repeatable; drawn below 2^53 if absent. One seed gives the same e(1..n) under every model."""
+    innovations: Numbers | None = None
+    """Your own e(t): n values with zeros before them, or n + q that start at t = 1 - q."""
+    shocks: list[Shock] = Field(default=[], fail_fast=True)
+    """Innovations to replace."""
+    include_innovations: bool = False
+    """Whether to return e(1..n) too."""
+
+    @property
+    def values(self) -> int:
+        return self.paths * (self.n or (DEFAULT_LENGTH if self.innovations is None else len(self.innovations)))
+
+    def demands(self) -> Iterator[Demand]:
+        yield from super().demands()
+        yield "max_values", max(self.values, self.paths * self.terms), "values (n times paths)"
+
+
+class TheoryRequest(ModelRequest):
+    """A model to describe."""
+
+    LIMITED: ClassVar = {"lags": "max_lags"}
+
+    lags: Count = 20
+    """The last lag."""
+    times: list[Count] = Field(default=[], fail_fast=True)
+    """Times, from 1, at which to give the means and covariances, of a non-stationary model too."""
+
+    def demands(self) -> Iterator[Demand]:
+        yield from super().demands()
+        yield "max_values", max(self.times, default=0), "steps to the last of times"
+        yield "max_values", len(self.times) ** 2, "covariances (times squared)"

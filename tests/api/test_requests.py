@@ -1,0 +1,165 @@
+"""Bodies, options, problems and limits."""
+
+import gzip
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from starlette.testclient import TestClient
+
+from service.api import json_body
+from service.api.analyses import ANALYSES
+from service.api.routes import OPERATIONS
+from service.api.validation import validate
+from service.app import create_app
+from service.errors import Refusal
+from service.settings import Limits, Settings
+from tests.series import ar, e
+
+VALUES = ar(0.5, e(80, 1)).round(6).tolist()
+CSV = ("y\n" + "\n".join(map(str, VALUES))).encode()
+JSON = json.dumps({"series": VALUES}).encode()
+FORMS = {
+    "object": {"content": JSON},
+    "labelled as a form": {"content": JSON, "headers": {"content-type": "application/x-www-form-urlencoded"}},
+    "labelled as text": {"content": JSON, "headers": {"content-type": "text/plain"}},
+    "bare array": {"json": VALUES},
+    "with a byte-order mark": {"content": b"\xef\xbb\xbf" + JSON},
+    "utf-16": {"content": JSON.decode().encode("utf-16")},
+    "series last": {"json": {"alpha": 0.05, "lags": None, "series": VALUES}},
+    "csv": {"content": CSV},
+    "multipart": {"files": {"file": CSV}, "data": {"column": "y"}},
+    "multipart json": {"files": {"upload": ("a.json", JSON)}},
+    "gzip": {"content": gzip.compress(CSV), "headers": {"content-encoding": "gzip"}},
+    "gzip file": {"files": {"file": ("a.csv.gz", gzip.compress(JSON))}},
+    "records": {"json": [{"y": value} for value in VALUES]},
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_answer(client, form):
+    reply = client.post("/v1/acf", **FORMS[form])
+    assert reply.status_code == 200, reply.text
+    assert reply.json()["rows"] == client.post("/v1/acf", content=JSON).json()["rows"]
+
+
+def test_the_query_string_and_the_body_take_the_same_options(client):
+    options = {"lags": 4, "method": "box_pierce", "alpha": 0.1, "transform": ["diff", "abs"]}
+    by_query = client.post("/v1/ljung-box?lags=4&method=box_pierce&alpha=.1&transform=diff,abs", json=VALUES).json()
+    assert by_query == client.post("/v1/ljung-box", json={"series": VALUES, **options}).json()
+    assert by_query["lags"] == 4
+    by_query = client.post('/v1/simulate?n=5&seed=1&include_innovations=true&model={"d":1}').json()
+    assert by_query["paths"][0] == pytest.approx(np.cumsum(by_query["innovations"][0]))
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "code", "words"),
+    [
+        ("acf?lag=3", JSON, 422, "unknown_option", "did you mean 'lags'"),
+        ("acf", b'{"serie": [1, 2, 3]}', 422, "unknown_option", "did you mean 'series'"),
+        ("simulate", b'{"model": {"sigm": 1}}', 422, "unknown_option", "did you mean 'sigma'"),
+        ("simulate", b'{"ar": [0.5]}', 422, "unknown_option", "inside 'model'"),
+        ("simulate", b'{"model": {"mean": 1, "intercept": 1}}', 422, "invalid_request", "not both"),
+        ("simulate", b"[1]", 400, "invalid_json", "JSON object"),
+        ("acf?lags=two", JSON, 422, "invalid_request", "lags should be a valid integer"),
+        ("acf?lags=2", b'{"series": [1, 2, 4], "lags": 1}', 422, "conflicting_option", "twice"),
+        ("acf?transform=logg", JSON, 422, "invalid_request", "one of log"),
+        ("acf", b"", 422, "no_series", "-F file="),
+        ("acf", b'{"series": []}', 422, "no_values", "no values"),
+        ("acf", b'{"series": [1, 2], "time": [1]}', 422, "length_mismatch", "time has 1"),
+        ("acf", JSON[:-9], 400, "invalid_json", "line 1"),
+        ("acf", gzip.compress(CSV)[:-20], 400, "invalid_gzip", "cut short"),
+        ("regression?regressors=x", JSON, 422, "not_a_table", "for tables"),
+        ("batch/acf?format=png", b'{"series": {"a": [1, 2]}}', 422, "invalid_request", "format"),
+        ("nothing", JSON, 404, "not_found", "/docs"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_problems(client, path, body, status, code, words):
+    reply = client.post(f"/v1/{path}", content=body)
+    assert (reply.status_code, reply.headers["content-type"]) == (status, "application/problem+json")
+    assert (reply.json()["status"], reply.json()["code"]) == (status, code)
+    assert words in reply.json()["detail"]
+
+
+@pytest.fixture(scope="module")
+def tight():
+    limits = Limits(max_body_bytes=20_000, max_values=1000, max_batch_series=30, max_rows=100, max_work_seconds=0.5)
+    with TestClient(create_app(Settings(log_level="error"), limits)) as client:
+        yield client
+
+
+def lying_gzip(data):
+    return gzip.compress(data) + gzip.compress(b" ")
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "limit"),
+    [
+        ("acf", b"1\n" * 10_001, 413, "max_body_bytes"),
+        ("acf", iter([b"1\n" * 6000] * 2), 413, "max_body_bytes"),
+        ("acf", gzip.compress(b"1\n" * 10**6), 413, "max_body_bytes"),
+        ("acf", lying_gzip(b"1\n" * 10**6), 413, "max_body_bytes"),
+        ("acf", [1] * 1001, 413, "max_values"),
+        ("acf", b"1\n2\n" * 501, 413, "max_values"),
+        ("acf", b'{"series": [1], "lags": ' + b"[" * 30 + b"]" * 30 + b"}", 413, "max_json_depth"),
+        ("acf", b'{"series": ' + b"[" * 3000 + b"]" * 3000 + b"}", 413, "max_json_depth"),
+        ("acf?lags=10001", VALUES, 422, "max_lags"),
+        ("volatility?lags=501", VALUES, 422, "max_regression_lags"),
+        ("fit?order=25,0,0", VALUES, 422, "max_fit_order"),
+        ("fit?horizon=10001", VALUES, 422, "max_horizon"),
+        ("acf?format=png&width=9000&height=9000", VALUES, 422, "max_plot_pixels"),
+        ("simulate?n=100&paths=11", {}, 422, "max_values"),
+        ("simulate", {"model": {"ar": [0] * 401}}, 422, "max_model_order"),
+        ("theory", {"model": {"ar": [0] * 400}}, 422, "max_work_seconds"),
+        ("batch/acf", {"series": {str(i): [1, 2] for i in range(31)}}, 413, "max_batch_series"),
+        ("batch/acf?lags=60", {"series": {"a": VALUES, "b": VALUES}}, 422, "max_rows"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_its_limit(tight, path, body, status, limit):
+    reply = tight.post(f"/v1/{path}", **{"json" if isinstance(body, list | dict) else "content": body})
+    assert (reply.status_code, reply.json()["code"]) == (status, "limit_exceeded")
+    assert limit in reply.json()["detail"]
+    assert limit in tight.get("/v1/limits").json()
+
+
+def test_every_analysis_has_a_batch_route():
+    paths = {operation.path for operation in OPERATIONS}
+    assert all({f"/v1/{name}", f"/v1/batch/{name}"} <= paths for name in ANALYSES)
+
+
+NUMBERS = st.floats(allow_nan=False, allow_infinity=False).map(repr) | st.integers(-(2**70), 2**70).map(str)
+ODD = st.sampled_from(
+    ["true", '"2"', '"null"', "[]", "[1]", "[1,2]", "{}", "1e999", "NaN", "01", "null5", "-null", "-0"]
+)
+ARRAY = st.lists(st.one_of(*[NUMBERS | st.just("null")] * 6, ODD), max_size=6).map(lambda items: f"[{','.join(items)}]")
+NAMED = st.dictionaries(st.sampled_from(["a", "null", "[b]", "\\u005b"]), ARRAY, max_size=2).map(
+    lambda members: "{" + ",".join(f'"{name}":{value}' for name, value in members.items()) + "}"
+)
+MEMBER = st.one_of(
+    ARRAY.map('"series":{}'.format),
+    ARRAY.map('"time":{}'.format),
+    NAMED.map('"regressors":{}'.format),
+    st.sampled_from(
+        ['"lags":null', '"lags":2', '"column":"null"', '"column":"[x]"', '"transform":["log"]', '"transform":[null]']
+    ),
+)
+
+
+@settings(max_examples=500)
+@given(ARRAY, st.lists(MEMBER, max_size=3))
+def test_lifting_accepts_and_refuses_what_plain_parsing_does(series, members):
+    body, limits = ("{" + ",".join([f'"series":{series}', *members]) + "}").encode(), Limits()
+    model = next(operation.request for operation in OPERATIONS if operation.path == "/v1/regression")
+
+    def outcome(parse):
+        try:
+            fields = dict(validate(model, parse(body, limits), [], limits))
+        except Refusal as refusal:
+            return refusal.detail
+        return json.dumps(fields, default=list)
+
+    assert outcome(json_body.parse) == outcome(json_body.parse_plainly)

@@ -1,0 +1,88 @@
+"""The installed command, as real processes."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import pytest
+
+from service.server import usable_cpus
+from tests.servers import eventually, free_port, running, started
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+    ],
+)
+def test_workers_follow_the_cpu_quota(tmp_path, monkeypatch, files, expected):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    assert usable_cpus(tmp_path) == expected
+
+
+def test_a_probe_is_answered_during_long_work(server):
+    body = {"model": {"ar": [0.001] * 400}, "n": 1000, "paths": 3000, "format": "rows"}
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(httpx2.post, f"{server}/v1/simulate", json=body, timeout=60)
+        eventually(lambda: 'lagwise_work_running{lane="long"} 1.0' in httpx2.get(f"{server}/metrics").text)
+        assert (httpx2.get(f"{server}/healthz").status_code, slow.done()) == (200, False)
+        assert slow.result().status_code == 200
+
+
+@linux
+def test_a_killed_worker_is_replaced_and_sigterm_drains():
+    with running() as server:
+        os.kill(server.workers[0], signal.SIGKILL)
+        eventually(lambda: httpx2.get(f"{server.url}/readyz", timeout=60).is_success)
+        address = ("127.0.0.1", httpx2.URL(server.url).port)
+        with socket.create_connection(address) as connection:
+            connection.sendall(b"POST /v1/acf HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n")
+            assert b"100 Continue" in connection.recv(100)
+            server.process.terminate()
+            with pytest.raises(TimeoutError):  # the worker stops taking connections
+                eventually(lambda: not httpx2.get(f"{server.url}/readyz", timeout=0.2), 1.5)
+            connection.sendall(b"[1,3,2,5]")
+            assert connection.recv(100).startswith(b"HTTP/1.1 200")
+        assert server.process.wait(30) == 0
+
+
+@linux
+@pytest.mark.skipif(not shutil.which("prometheus"), reason="Prometheus is not installed")
+def test_prometheus_counts_the_requests_of_every_worker(tmp_path):
+    with running(workers=2) as server:
+        for paused in server.workers:  # each worker answers while the other cannot
+            os.kill(paused, signal.SIGSTOP)
+            try:
+                assert all(httpx2.post(f"{server.url}/v1/theory", timeout=60).is_success for _ in range(3))
+            finally:
+                os.kill(paused, signal.SIGCONT)
+        job = {"job_name": "lagwise", "scrape_interval": "200ms", "static_configs": [{"targets": [server.url[7:]]}]}
+        (tmp_path / "config.yml").write_text(json.dumps({"scrape_configs": [job]}))
+        address = f"127.0.0.1:{free_port()}"
+        flags = f"--config.file={tmp_path}/config.yml", f"--storage.tsdb.path={tmp_path}/data"
+        with started(
+            ["prometheus", *flags, f"--web.listen-address={address}"], f"http://{address}", "/-/ready"
+        ) as store:
+            query = {"query": 'lagwise_requests_total{route="/v1/theory",status="200"}'}
+            found = eventually(lambda: httpx2.get(f"{store.url}/api/v1/query", params=query).json()["data"]["result"])
+            assert [one["value"][1] for one in found] == ["6"]
+            # The reply to a range query is itself an input.
+            now = found[0]["value"][0]
+            span = {"query": "time()", "start": int(now) - 99, "end": int(now), "step": 1}
+            matrix = httpx2.get(f"{store.url}/api/v1/query_range", params=span).content
+        data = httpx2.post(f"{server.url}/v1/acf", content=matrix).json()["data"]
+        assert (data["n"], data["step"]) == (100, "PT1S")
