@@ -1,0 +1,32 @@
+"""A result as a picture. matplotlib is slow to import, so the modules that need it load on the first call."""
+
+import numpy as np
+
+from service.domain.processes import Model
+from service.domain.series import Series
+from service.domain.simulation import Simulation, simulate
+from service.domain.theory import Theory
+
+WIDTH = 900
+TALLEST = 1200
+
+
+def draw(result: object, series: Series | None, kind: str, width: int | None, height: int | None, theme: str) -> bytes:
+    """The `svg` or `png` of a result. `series` is what was analysed; a model's results have none."""
+    from service.render.plots import analyses, layout, models
+
+    with np.errstate(all="ignore"):  # whatever overflows is drawn as a gap
+        if isinstance(result, Simulation):
+            sheet = models.simulation_sheet(result)
+        elif isinstance(result, Theory):
+            sheet = models.theory_sheet(result)
+        else:
+            assert series is not None
+            sheet = analyses.SHEETS[type(result)](result, series)
+        return layout.render(sheet, kind, width or WIDTH, height, TALLEST, theme)
+
+
+def warm() -> None:
+    """Load the library and its fonts, so that the first request for a plot does not wait for them."""
+    for kind in ("svg", "png"):
+        draw(simulate(Model(), 20, seed=0), None, kind, 200, 200, "light")

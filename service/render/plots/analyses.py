@@ -1,0 +1,142 @@
+"""The sheet of each analysis of a series."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from service.domain.correlation import Acf
+from service.domain.durbin_watson import DurbinWatson
+from service.domain.fitting.fit import Fit
+from service.domain.portmanteau import Portmanteau
+from service.domain.regression import Regression
+from service.domain.series import Series
+from service.domain.spectrum import Spectrum, periodogram
+from service.domain.stationarity import Stationarity
+from service.domain.timeline import Timeline
+from service.domain.transforms import Transformed
+from service.domain.volatility import Volatility
+from service.render.plots import panels
+from service.render.plots.marks import Band, Callouts, Line, Mark
+from service.render.plots.panels import column, facts, name_of
+from service.render.plots.sheet import Axis, Panel, Sheet
+
+DEEPEST_TROUGH = 9  # powers of ten below the highest peak of a periodogram
+HISTORY_A_STEP, LEAST_HISTORY = 10, 400  # values shown before a forecast
+
+
+def transformed(_: Transformed, series: Series) -> Sheet:
+    return Sheet(f"Time plot of {name_of(series)}", facts(series), "", [[panels.series_panel(series)]])
+
+
+def acf(result: Acf, series: Series) -> Sheet:
+    rows = [[panel] for panel in panels.acf_panels(result)]
+    return Sheet(f"Autocorrelation of {name_of(series)}", facts(series), "", rows)
+
+
+def ljung_box(result: Portmanteau, series: Series) -> Sheet:
+    title = f"{result.method.title().replace('_', '-')} test of {name_of(series)}"
+    return Sheet(title, facts(series), result.conclusion, [[panels.p_value_panel(result, "p-value")]])
+
+
+def durbin_watson(result: DurbinWatson, series: Series) -> Sheet:
+    rows = [[panels.residual_panel(series, result._residuals), panels.lag_panel(result._residuals, result.rho)]]
+    verdict = f"D = {result.statistic:.3g}. {result.conclusion}"
+    return Sheet(f"Durbin-Watson test of {name_of(series)}", facts(series), verdict, rows)
+
+
+def regression(result: Regression, series: Series) -> Sheet:
+    # With AR(1) errors the residuals are innovations, which rho does not describe.
+    checks = [panels.lag_panel(result.residuals, result.rho if result.errors == "iid" else None)]
+    if result.ljung_box:
+        checks.append(panels.p_value_panel(result.ljung_box, "Ljung-Box p-value"))
+    verdict = f"R² = {result.r_squared:.3g}. {result.durbin_watson.conclusion if result.durbin_watson else ''}"
+    title = f"Regression of {name_of(series)}" + " with AR(1) errors" * (result.errors == "ar1")
+    return Sheet(title, facts(series), verdict, [[panels.residual_panel(series, result.residuals)], checks])
+
+
+def stationarity(result: Stationarity, series: Series) -> Sheet:
+    panel = panels.series_panel(series)
+    ends: list[Any] = [end for row in result.rows for end in (row.start, row.end, row.end)]
+    dated = panel.axis.origin is not None
+    points = np.array([end.removesuffix("Z") for end in ends], "datetime64[us]") if dated else np.array(ends)
+    x = panels.positions(Timeline(points, None), panel.axis)
+    apart = np.array([1, 1, np.nan])
+    means, spreads = (np.outer(column(result.rows, name), apart).ravel() for name in ("mean", "variance"))
+    spreads = 2 * np.sqrt(spreads)
+    panel.marks += [
+        Band(x, means - spreads, means + spreads, colour="accent", label="± 2 standard deviations"),
+        Line(x, means, colour="accent", width=2.2, label="segment mean"),
+    ]
+    tests = f"ADF {result.adf.statistic:.3g} · KPSS {result.kpss.statistic:.3g}"
+    return Sheet(f"Stationarity of {name_of(series)}", f"{facts(series)} · {tests}", result.conclusion, [[panel]])
+
+
+def volatility(result: Volatility, series: Series) -> Sheet:
+    band, alpha = column(result.rows, "band"), result.arch_lm.alpha
+    sizes = [
+        panels.correlogram_panel(f"ACF of {title} values", column(result.rows, name), band, alpha)
+        for title, name in (("absolute", "acf_abs"), ("squared", "acf_squared"))
+    ]
+    rows = [[panels.series_panel(series)], sizes]
+    return Sheet(f"Volatility of {name_of(series)}", facts(series), result.arch_lm.conclusion, rows)
+
+
+def spectrum(result: Spectrum, series: Series) -> Sheet:
+    standard = series.centered()
+    variance = 2 * np.log10(standard.scale)
+    # The power of a very large or very small series is past float64, though its logarithm is not.
+    heights = np.log10(result.power) if abs(variance) < 250 else np.log10(periodogram(standard)) + variance
+    heights = np.maximum(heights, heights.max() - DEEPEST_TROUGH)
+    marks: list[Mark] = [Line(result.frequency, heights), panels.level(variance, "ink", "white noise")]
+    if peaks := [peak for peak in result.rows if peak.p_value < result.whiteness.alpha]:
+        places = np.round(column(peaks, "frequency") * len(series.values)).astype(np.intp) - 1
+        texts = [peak.period_text or f"{peak.period:,.1f} steps".replace(".0 ", " ") for peak in peaks]
+        marks.append(Callouts(result.frequency[places], heights[places], texts, colour="accent", label="peak period"))
+    panel = Panel("Power", Axis("Frequency, in cycles a step"), marks, logarithmic=True)
+    return Sheet(f"Periodogram of {name_of(series)}", facts(series), result.whiteness.conclusion, [[panel]])
+
+
+def _forecast_panel(result: Fit, series: Series) -> Panel:
+    length, horizon = len(series.values), len(result.forecast)
+    shown = min(max(LEAST_HISTORY, HISTORY_A_STEP * horizon), length) if horizon else length
+    future = series.time and series.time.future(horizon)
+    if horizon and not future:  # the coming times are unknown, so the axis counts steps
+        series = Series(series.values, column=series.column, unit=series.unit, transform=series.transform)
+    panel = panels.series_panel(series)
+    x, values = panel.marks[0].x[-shown:], series.values[-shown:]
+    panel.title += f", last {shown:,} steps" * (shown < length)
+    panel.marks = [Line(x, values, label="observed")]
+    if result.residuals is not None and shown <= 2000:  # in a longer series the two lines would only hide each other
+        fitted = values - result.residuals[-shown:]
+        panel.marks.insert(0, Line(x, fitted, colour="third", width=1.2, opacity=0.8, label="one-step fit"))
+    if horizon:
+        ahead = np.append(x[-1], panels.positions(future, panel.axis) if future else length + panels.steps(horizon))
+        mean, lower, upper = (np.append(values[-1], column(result.forecast, end)) for end in ("mean", "lower", "upper"))
+        panel.marks += [
+            Line(ahead, mean, colour="accent", width=2, label="forecast"),
+            Band(ahead, lower, upper, colour="accent", label=f"{panels.coverage(result.alpha)} interval"),
+        ]
+    return panel
+
+
+def fit(result: Fit, series: Series) -> Sheet:
+    checks = [] if result.residuals is None else [panels.residual_panel(series, result.residuals)]
+    if result.ljung_box:
+        checks.append(panels.p_value_panel(result.ljung_box, "Ljung-Box p-value"))
+    estimates = [*(f"{row.name} = {row.estimate:.4g}" for row in result.rows), f"sigma = {result.sigma:.4g}"]
+    title = f"{panels.capitalized(result.name)} fitted to {name_of(series)}"
+    return Sheet(title, facts(series), ", ".join(estimates), [[_forecast_panel(result, series)], checks])
+
+
+SHEETS: dict[type, Callable[[Any, Series], Sheet]] = {
+    Transformed: transformed,
+    Acf: acf,
+    Portmanteau: ljung_box,
+    DurbinWatson: durbin_watson,
+    Regression: regression,
+    Stationarity: stationarity,
+    Volatility: volatility,
+    Spectrum: spectrum,
+    Fit: fit,
+}

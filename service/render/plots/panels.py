@@ -1,0 +1,136 @@
+"""The panels and captions that several sheets share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from service.domain.correlation import Acf
+from service.domain.kernels import Floats
+from service.domain.portmanteau import Portmanteau
+from service.domain.series import Series
+from service.domain.timeline import Timeline
+from service.render.plots.marks import NOTHING, Band, Dots, Level, Line, Mark, Stems
+from service.render.plots.scales import MICROSECOND
+from service.render.plots.sheet import Axis, Panel
+from service.render.plots.style import Colour
+
+LAG = Axis("Lag", whole=True)
+LONGEST_NAME = 60
+SMALLEST_P = 1e-12  # a smaller p-value is drawn here, so that those near alpha keep their room
+
+
+def column(rows: Sequence[Any], name: str) -> Floats:
+    return np.array([getattr(row, name) for row in rows], dtype=np.float64)
+
+
+def steps(count: int) -> Floats:
+    return np.arange(1.0, count + 1)
+
+
+def level(height: float, colour: Colour = "axis", label: str = "") -> Level:
+    return Level(NOTHING, np.array([height], np.float64), colour=colour, label=label, dashed=bool(label))
+
+
+def coverage(alpha: float) -> str:
+    return f"{100 * (1 - alpha):.12g}%"
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else name[:LONGEST_NAME] + "…"
+
+
+def name_of(series: Series, unnamed: str = "the series") -> str:
+    return _short(series.column or unnamed)
+
+
+def facts(series: Series) -> str:
+    data = series.data
+    parts = [f"{data.n:,} value{'s' * (data.n != 1)}"]
+    if data.n_missing:
+        parts.append(f"{data.n_missing:,} missing")
+    if data.start is not None:
+        parts.append(f"{data.start} to {data.end}")
+    if data.transform:
+        parts.append(f"after {', '.join(data.transform)}")
+    return " · ".join(parts)
+
+
+def positions(time: Timeline, axis: Axis) -> Floats:
+    return np.asarray(time.points if axis.origin is None else (time.points - axis.origin) / MICROSECOND, np.float64)
+
+
+def time_axis(series: Series) -> tuple[Axis, Floats]:
+    """The axis of a series, and the place of each value on it."""
+    time = series.time
+    if time is None:
+        return Axis("Position", whole=True), steps(len(series.values))
+    label = _short(series.time_column or "Time") + " (UTC)" * time.utc
+    origin = time.points[0].astype("datetime64[us]") if time.is_calendar else None
+    axis = Axis(label, time.points.dtype.kind == "i", origin)
+    return axis, positions(time, axis)
+
+
+def series_panel(series: Series) -> Panel:
+    axis, x = time_axis(series)
+    title = name_of(series, "Value")
+    if series.transform:
+        title += f" ({', '.join(series.transform)})"
+    elif series.unit:
+        title += f" ({_short(series.unit)})"
+    return Panel(title, axis, [Line(x, series.values, dotted=True)])
+
+
+def lag_band(reach: Floats, label: str) -> Band:
+    """Around zero, and half a lag past each end so that the first and last stems stand inside it."""
+    x, reach = np.concatenate(([0.5], steps(len(reach)), [len(reach) + 0.5])), np.pad(reach, 1, "edge")
+    return Band(x, -reach, reach, colour="muted", label=label)
+
+
+def correlogram_panel(title: str, values: Floats, band: Floats, alpha: float, *others: Mark) -> Panel:
+    marks = [lag_band(band, f"{coverage(alpha)} band"), level(0), *others, Stems(steps(len(values)), values)]
+    return Panel(title, LAG, marks)
+
+
+def acf_panels(result: Acf, of: str = "") -> list[Panel]:
+    band, robust, lags = column(result.rows, "band"), column(result.rows, "robust_band"), steps(result.lags)
+    edges = (
+        Line(lags, robust, colour="accent", width=1, dashed=True, label="robust band"),
+        Line(lags, -robust, colour="accent", width=1, dashed=True),
+    )
+    return [
+        correlogram_panel(f"ACF{of}", column(result.rows, "acf"), band, result.alpha, *edges),
+        correlogram_panel(f"PACF{of}", column(result.rows, "pacf"), band, result.alpha),
+    ]
+
+
+def p_value_panel(test: Portmanteau, title: str) -> Panel:
+    lags, p = steps(len(test.rows)), column(test.rows, "p_value")
+    heights, rejected = np.log10(np.maximum(p, SMALLEST_P)), p < test.alpha
+    marks: list[Mark] = [
+        level(np.log10(test.alpha), "accent", f"alpha = {test.alpha:g}"),
+        Line(lags, heights, opacity=0.45),
+    ]
+    if len(lags) <= 200:
+        marks += [Dots(lags[~rejected], heights[~rejected]), Dots(lags[rejected], heights[rejected], colour="accent")]
+    if (p < SMALLEST_P).any():
+        title += f", floored at {SMALLEST_P:g}"
+    return Panel(title, Axis("Lags tested", whole=True), marks, reach=(0, np.log10(test.alpha) - 1), logarithmic=True)
+
+
+def residual_panel(series: Series, residuals: Floats) -> Panel:
+    axis, x = time_axis(series)
+    return Panel("Residuals", axis, [level(0), Line(x, residuals, dotted=True)])
+
+
+def lag_panel(residuals: Floats, rho: float | None) -> Panel:
+    """Each residual against the one before, with the line of slope `rho`."""
+    marks: list[Mark] = [level(0), Dots(residuals[:-1], residuals[1:], diameter=5, opacity=0.55)]
+    if rho is not None and np.isfinite(rho):
+        ends = np.array([np.fmin.reduce(residuals), np.fmax.reduce(residuals)])
+        marks.append(Line(ends, rho * ends, colour="accent", width=1.8, label=f"rho = {rho:.2f}"))
+    return Panel("Residual against its lag", Axis("Previous residual"), marks)
