@@ -58,6 +58,20 @@ class ArmaEstimate:
         return cls(problem, maximum.point, arma[:p], arma[p:], coefficients, sigma, log_likelihood, maximum.converged)
 
     @property
+    def order(self) -> tuple[int, int, int]:
+        return len(self.ar), self.problem.d, len(self.ma)
+
+    @property
+    def parameters(self) -> Floats:
+        """The estimates that `covariance` is over."""
+        return np.concatenate((self.ar, self.ma, self.coefficients))
+
+    @property
+    def size(self) -> int:
+        """How many parameters were estimated, counting the variance."""
+        return len(self.point) + self.problem.k + 1
+
+    @property
     def adjustment(self) -> Floats:
         """The coefficients of the problem's last row on the others."""
         return (self.coefficients - self.problem.baseline) / self.problem.scale
@@ -74,6 +88,15 @@ class ArmaEstimate:
         errors *= self.problem.scale
         errors[self.problem.pattern != OBSERVED] = np.nan
         return errors
+
+    @property
+    def standardized_residuals(self) -> Floats:
+        """Residuals whose variance is constant under the model."""
+        return self.residuals
+
+    def forecast_variances(self, relative: Floats) -> Floats:
+        """From the filter's variances for the steps ahead, which are for unit innovations."""
+        return self.sigma**2 * relative
 
     @cached_property
     def covariance(self) -> Floats | None:

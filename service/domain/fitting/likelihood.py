@@ -122,7 +122,7 @@ def run_filter(
     if pattern[first] == STARTUP:
         for i in range(size):
             for j in range(i, size):
-                unknown = DIFFUSE * load(integrated, i) * load(integrated, j)
+                unknown = DIFFUSE * (load(integrated, i) - load(ar, i)) * (load(integrated, j) - load(ar, j))
                 store(covariance, i * width + j, load(covariance, i * width + j) + unknown)
 
     settled, recording = False, len(errors) > 0

@@ -1,6 +1,7 @@
 """A regression with ARIMA errors, laid out for the filter."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,8 @@ def polynomials(points: Floats, p: int) -> Floats:
 class Problem:
     """The rows of `columns` are the regressors, then the response as `baseline @ regressors + scale * last row`.
 
-    All are differenced `d` times. `n` counts the steps of `pattern` that enter the likelihood.
+    All are differenced `d` times. `n` counts the steps of `pattern` that enter the likelihood, and `tail` holds the
+    last `d` values before differencing.
     """
 
     columns: Floats
@@ -66,6 +68,7 @@ class Problem:
     d: int
     baseline: Floats
     scale: float
+    tail: Floats
 
     @classmethod
     def of(cls, values: Floats, design: Floats, d: int = 0) -> "Problem":
@@ -88,31 +91,43 @@ class Problem:
         n = len(pattern) - int(np.count_nonzero(pattern))
         scale = float(np.sqrt(response @ response / n))
         response /= scale or 1.0
-        return cls(columns, pattern, n, d if any_gaps else 0, baseline, scale)
+        return cls(columns, pattern, n, d, baseline, scale, values[len(values) - d :].copy())
 
     @property
     def k(self) -> int:
         """How many regressors there are."""
         return len(self.baseline)
 
-    def part(self, most: int) -> "Problem":
-        """The latest stretch of `most` values that is not much quieter than is usual for the series."""
+    @property
+    def arguments(self) -> tuple[int, Floats, Pattern, int]:
+        """As `profile` takes them. Without gaps the differences are all that matters, and the state is smaller."""
+        return self.d if self.n < len(self.pattern) else 0, self.columns, self.pattern, self.n
+
+    def part_between(self, start: int, stop: int) -> "Problem":
+        pattern, columns = self.pattern[start:stop], np.ascontiguousarray(self.columns[:, start:stop])
+        return replace(self, columns=columns, pattern=pattern, n=len(pattern) - int(np.count_nonzero(pattern)))
+
+    def part(self, most: int, regressors: bool = False) -> "Problem":
+        """The latest stretch of `most` values that is not much quieter than is usual for the series.
+
+        Regressors that are distinct over the whole series need not be so here. Unless `regressors` keeps them, several
+        are taken out by least squares.
+        """
         if self.n <= most:
             return self
         counted = self.pattern == OBSERVED
         edges = np.append(np.flatnonzero(counted)[self.n % most :: most], len(counted))
-        energies = np.add.reduceat(np.square(np.diff(self.columns[-1], prepend=0.0)), edges[:-1])
+        energies = np.array([np.diff(self.columns[-1, a : min(b, a + 2 * most)]).var() for a, b in pairwise(edges)])
         chosen = np.flatnonzero(energies >= max(float(np.median(energies)) / 4, energies.max() * 1e-9))[-1]
         start, stop = edges[chosen : chosen + 2]
         # A difference that reaches back into a gap holds its placeholder, so start where none does.
         reach = np.convolve(~counted[max(start - self.d, 0) : stop], np.ones(self.d + 1), "valid")
-        start = stop - len(reach) + int(reach.argmin())
-        columns, pattern = self.columns[:, start:stop], self.pattern[start:stop]
-        most = int(np.count_nonzero(counted[start:stop]))
-        if self.k > 1:  # regressors that are distinct over the whole series need not be so here
-            columns = columns[-1:] - np.dot(np.linalg.lstsq(columns[:-1].T, columns[-1])[0], columns[:-1])
-            return Problem(columns, pattern, most, self.d, np.empty(0), self.scale)
-        return replace(self, columns=np.ascontiguousarray(columns), pattern=pattern, n=most)
+        part = self.part_between(stop - len(reach) + int(reach[: most // 2].argmin()), stop)
+        if self.k < 2 or regressors:
+            return part
+        design, response = part.columns[:-1], part.columns[-1]
+        rest = response - np.linalg.lstsq(design @ design.T, design @ response)[0] @ design
+        return replace(part, columns=rest[None], baseline=np.empty(0))
 
     def evaluate(self, points: Floats, p: int) -> tuple[Floats, Floats]:
         """At each point, minus the profile log likelihood and the triangle of eliminated cross-products."""
@@ -120,7 +135,7 @@ class Problem:
         for first in range(0, len(points), LANES):
             checkpoint()
             group = points[first : first + LANES]
-            triangles.append(profile(group, p, self.d, self.columns, self.pattern, self.n, losses[first:]).T)
+            triangles.append(profile(group, p, *self.arguments, losses[first:]).T)
         return losses, np.concatenate(triangles)[: len(points)].reshape(-1, self.k + 1, self.k + 1)
 
     def work(self, p: int, q: int) -> int:
@@ -134,16 +149,18 @@ class Problem:
         if not trials:
             return descent.finish(lambda points: self.evaluate(points, p)[0], tolerance)
         checkpoint()
-        while not _descend(*descent, tolerance, trials, p, self.d, self.columns, self.pattern, self.n):
+        while not _descend(*descent, tolerance, trials, p, *self.arguments):
             checkpoint()
         return descent
 
     def innovations(self, point: Floats, p: int, coefficients: Floats, ahead: int = 0) -> Innovations:
         """Those of the last row less `coefficients` times the others, and of `ahead` further gaps holding zero."""
-        rest, pattern = self.columns[-1:] - np.dot(coefficients, self.columns[:-1]), self.pattern
+        d, columns, pattern, _ = self.arguments
+        rest = columns[-1:] - np.dot(coefficients, columns[:-1])
         if ahead:
+            d = self.d
             rest = np.concatenate((rest, np.zeros((1, ahead))), axis=1)
             pattern = np.concatenate((pattern, np.full(ahead, GAP, np.uint8)))
         errors, variances = np.empty((len(pattern), 1)), np.empty(len(pattern))
-        run_filter(point[None], p, self.d, rest, pattern, np.ones((1, LANES)), errors, variances)
+        run_filter(point[None], p, d, rest, pattern, np.ones((1, LANES)), errors, variances)
         return Innovations(errors[:, 0], variances)

@@ -20,6 +20,9 @@ TOLERANCE = 1e-4
 MAX_TRIALS = 300
 MAX_WORK = 3e9  # operations in one descent
 EDGE = 0.9999
+SHORT = 2_000
+# How many starts with a real factor and with a conjugate pair, and over how many frequencies the pairs are screened.
+MANY_STARTS, FEW_STARTS = (4, 4, 16), (2, 1, 8)
 
 
 class Maximum(NamedTuple):
@@ -73,8 +76,14 @@ class Search:
         self.problem = problem
         self.thorough = thorough
         self.found: dict[tuple[int, int], Maximum] = {}
+        self._carried: dict[tuple[int, int], Maximum] = {}
         part = problem.part(SEARCH_VALUES)
-        self.pilot = self if part is problem else Search(part, thorough)
+        self._pilot = None if part is problem else Search(part, thorough)
+
+    @property
+    def pilot(self) -> "Search":
+        """The search on a stretch of a long series; this one if the series is short."""
+        return self._pilot or self
 
     def best(self, p: int, q: int) -> Maximum:
         if (p, q) not in self.found:
@@ -124,18 +133,20 @@ class Search:
             if carried.loss <= self.problem.evaluate(starts[0][None], p)[0][0]:
                 return carried
             return self.descend(starts[0], p)
-        if q and self.thorough:
+        if not (p and q) and not (q and self.thorough and self.problem.n <= SHORT):
+            return self.descend(starts[0], p)
+        if self.thorough:
+            real, conjugate, frequencies = MANY_STARTS if self.problem.n <= SHORT else FEW_STARTS
             starts.append(np.zeros(p + q))
-            starts += self._factored(p, q, REAL_FACTORS, KEEP[0])
-            starts += self._factored(p, q, _complex_factors(KEEP[2]), KEEP[1])
+            starts += self._factored(p, q, REAL_FACTORS, real)
+            starts += self._factored(p, q, _complex_factors(frequencies), conjugate)
         return min((self.descend(start, p) for start in starts), key=lambda maximum: maximum.loss)
 
     def carried(self, p: int, q: int) -> Maximum:
         """The maximum over the whole series that is nearest to the pilot's."""
-        pilot = self.pilot.best(p, q)
         if self.pilot is self or not p + q:
             return self.best(p, q)
-        return self.descend(pilot.point, p, pilot.inverse_hessian * (self.pilot.problem.n / self.problem.n), 1e-3)
-
-
-KEEP = [4, 3, 16]
+        if (p, q) not in self._carried:
+            pilot, share = self.pilot.best(p, q), self.pilot.problem.n / self.problem.n
+            self._carried[p, q] = self.descend(pilot.point, p, pilot.inverse_hessian * share, 1e-3)
+        return self._carried[p, q]
