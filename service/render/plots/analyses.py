@@ -6,22 +6,23 @@ from typing import Any
 import numpy as np
 
 from service.domain.correlation import Acf
+from service.domain.diagnosis.diagnose import Diagnosis
 from service.domain.durbin_watson import DurbinWatson
 from service.domain.fitting.fit import Fit
 from service.domain.portmanteau import Portmanteau
 from service.domain.regression import Regression
 from service.domain.series import Series
-from service.domain.spectrum import Spectrum, periodogram
+from service.domain.spectrum import Spectrum
 from service.domain.stationarity import Stationarity
 from service.domain.timeline import Timeline
 from service.domain.transforms import Transformed
 from service.domain.volatility import Volatility
 from service.render.plots import panels
-from service.render.plots.marks import Band, Callouts, Line, Mark
+from service.render.plots.diagnosis import diagnosis_sheet
+from service.render.plots.marks import Band, Line
 from service.render.plots.panels import column, facts, name_of
-from service.render.plots.sheet import Axis, Panel, Sheet
+from service.render.plots.sheet import Panel, Sheet
 
-DEEPEST_TROUGH = 9  # powers of ten below the highest peak of a periodogram
 HISTORY_A_STEP, LEAST_HISTORY = 10, 400  # values shown before a forecast
 
 
@@ -73,28 +74,13 @@ def stationarity(result: Stationarity, series: Series) -> Sheet:
 
 
 def volatility(result: Volatility, series: Series) -> Sheet:
-    band, alpha = column(result.rows, "band"), result.arch_lm.alpha
-    sizes = [
-        panels.correlogram_panel(f"ACF of {title} values", column(result.rows, name), band, alpha)
-        for title, name in (("absolute", "acf_abs"), ("squared", "acf_squared"))
-    ]
-    rows = [[panels.series_panel(series)], sizes]
+    rows = [[panels.series_panel(series)], panels.size_panels(result)]
     return Sheet(f"Volatility of {name_of(series)}", facts(series), result.arch_lm.conclusion, rows)
 
 
 def spectrum(result: Spectrum, series: Series) -> Sheet:
-    standard = series.centered()
-    variance = 2 * np.log10(standard.scale)
-    # The power of a very large or very small series is past float64, though its logarithm is not.
-    heights = np.log10(result.power) if abs(variance) < 250 else np.log10(periodogram(standard)) + variance
-    heights = np.maximum(heights, heights.max() - DEEPEST_TROUGH)
-    marks: list[Mark] = [Line(result.frequency, heights), panels.level(variance, "ink", "white noise")]
-    if peaks := [peak for peak in result.rows if peak.p_value < result.whiteness.alpha]:
-        places = np.round(column(peaks, "frequency") * len(series.values)).astype(np.intp) - 1
-        texts = [peak.period_text or f"{peak.period:,.1f} steps".replace(".0 ", " ") for peak in peaks]
-        marks.append(Callouts(result.frequency[places], heights[places], texts, colour="accent", label="peak period"))
-    panel = Panel("Power", Axis("Frequency, in cycles a step"), marks, logarithmic=True)
-    return Sheet(f"Periodogram of {name_of(series)}", facts(series), result.whiteness.conclusion, [[panel]])
+    rows = [[panels.periodogram_panel(result, series, "Power")]]
+    return Sheet(f"Periodogram of {name_of(series)}", facts(series), result.whiteness.conclusion, rows)
 
 
 def _forecast_panel(result: Fit, series: Series) -> Panel:
@@ -139,4 +125,5 @@ SHEETS: dict[type, Callable[[Any, Series], Sheet]] = {
     Volatility: volatility,
     Spectrum: spectrum,
     Fit: fit,
+    Diagnosis: diagnosis_sheet,
 }

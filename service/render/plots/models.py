@@ -17,6 +17,7 @@ from service.render.plots.panels import LAG, column, level, steps
 from service.render.plots.sheet import Axis, Panel, Sheet
 
 TIME = Axis("t", whole=True)
+CORRELATIONS = (-1, 1)  # a fixed axis, so that models can be compared by eye
 MOST_PATHS, MOST_POINTS = 30, 9600  # drawn as lines; a band spans the rest
 MOMENT_WORK = 10**7  # steps times the number of times at which the spread is computed
 
@@ -91,8 +92,10 @@ def _acf_panel(result: Simulation) -> Panel:
     ]
     title = "ACF" + " of path 1" * (len(result.paths) > 1)
     if np.isnan(implied).all():
-        return Panel(f"{title} (none in theory)", LAG, marks)
-    return Panel(title, LAG, [*marks, Line(lags, implied, colour="accent", width=1.8, label="theoretical")])
+        return Panel(f"{title} (none in theory)", LAG, marks, CORRELATIONS)
+    return Panel(
+        title, LAG, [*marks, Line(lags, implied, colour="accent", width=1.8, label="theoretical")], CORRELATIONS
+    )
 
 
 def simulation_sheet(result: Simulation) -> Sheet:
@@ -133,7 +136,7 @@ def theory_sheet(result: Theory) -> Sheet:
     rows = [[Panel("Impulse response", LAG, [level(0), response]), _roots_panel(result)]]
     if np.isfinite(result.rows[0].acf):
         stems = {name: Stems(lags, column(result.rows, name)) for name in ("acf", "pacf")}
-        rows.insert(0, [Panel(name.upper(), LAG, [level(0), mark]) for name, mark in stems.items()])
+        rows.insert(0, [Panel(name.upper(), LAG, [level(0), mark], CORRELATIONS) for name, mark in stems.items()])
     verdict = (
         f"{'Stationary' if result.stationary else 'Not stationary'}; {'not ' * (not result.invertible)}invertible."
     )

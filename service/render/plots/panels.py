@@ -9,14 +9,17 @@ from service.domain.correlation import Acf
 from service.domain.kernels import Floats
 from service.domain.portmanteau import Portmanteau
 from service.domain.series import Series
+from service.domain.spectrum import Spectrum, periodogram
 from service.domain.timeline import Timeline
-from service.render.plots.marks import NOTHING, Band, Dots, Level, Line, Mark, Stems
+from service.domain.volatility import Volatility
+from service.render.plots.marks import NOTHING, Band, Callouts, Dots, Level, Line, Mark, Stems
 from service.render.plots.scales import MICROSECOND
 from service.render.plots.sheet import Axis, Panel
 from service.render.plots.style import Colour
 
 LAG = Axis("Lag", whole=True)
 LONGEST_NAME = 60
+DEEPEST_TROUGH = 9  # powers of ten below the highest peak of a periodogram
 SMALLEST_P = 1e-12  # a smaller p-value is drawn here, so that those near alpha keep their room
 
 
@@ -134,3 +137,25 @@ def lag_panel(residuals: Floats, rho: float | None) -> Panel:
         ends = np.array([np.fmin.reduce(residuals), np.fmax.reduce(residuals)])
         marks.append(Line(ends, rho * ends, colour="accent", width=1.8, label=f"rho = {rho:.2f}"))
     return Panel("Residual against its lag", Axis("Previous residual"), marks)
+
+
+def size_panels(result: Volatility) -> list[Panel]:
+    band = column(result.rows, "band")
+    return [
+        correlogram_panel(f"ACF of {title} values", column(result.rows, name), band, result.arch_lm.alpha)
+        for title, name in (("absolute", "acf_abs"), ("squared", "acf_squared"))
+    ]
+
+
+def periodogram_panel(result: Spectrum, series: Series, title: str) -> Panel:
+    standard = series.centered()
+    variance = 2 * np.log10(standard.scale)
+    # The power of a very large or very small series is past float64, though its logarithm is not.
+    heights = np.log10(result.power) if abs(variance) < 250 else np.log10(periodogram(standard)) + variance
+    heights = np.maximum(heights, heights.max() - DEEPEST_TROUGH)
+    marks: list[Mark] = [Line(result.frequency, heights), level(variance, "ink", "white noise")]
+    if peaks := [peak for peak in result.rows if peak.p_value < result.whiteness.alpha]:
+        places = np.round(column(peaks, "frequency") * len(series.values)).astype(np.intp) - 1
+        texts = [peak.period_text or f"{peak.period:,.1f} steps".replace(".0 ", " ") for peak in peaks]
+        marks.append(Callouts(result.frequency[places], heights[places], texts, colour="accent", label="peak period"))
+    return Panel(title, Axis("Frequency, in cycles a step"), marks, logarithmic=True)

@@ -1,0 +1,43 @@
+"""The routes that serve the page and the docs."""
+
+from fastapi import APIRouter, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+router = APIRouter(include_in_schema=False)
+# fastapi-swagger is here only for its copy of Swagger UI.
+files = StaticFiles(packages=[("service.web", "static"), ("fastapi_swagger", "resources")])
+
+METHODS = ["GET", "HEAD"]
+ASSETS = (".js", ".css", ".svg", ".csv")
+HEADERS = {
+    # Swagger UI and the plots both use style attributes.
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' blob: data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "referrer-policy": "no-referrer",
+    # A browser checks its copy each time, so that after an upgrade it never mixes old modules with new.
+    "cache-control": "no-cache",
+}
+
+
+async def _serve(name: str, request: Request) -> Response:
+    response = await files.get_response(name, request.scope)
+    response.headers.update(HEADERS)
+    return response
+
+
+@router.api_route("/", methods=METHODS)
+async def page(request: Request) -> Response:
+    return await _serve("index.html", request)
+
+
+@router.api_route("/docs", methods=METHODS)
+async def docs(request: Request) -> Response:
+    return await _serve("docs.html", request)
+
+
+@router.api_route("/static/{name}", methods=METHODS)
+async def asset(name: str, request: Request) -> Response:
+    if not name.endswith(ASSETS):
+        raise HTTPException(404)
+    return await _serve(name, request)
