@@ -90,6 +90,9 @@ class Choice:
             free * (math.log(2 * math.pi * problem.scale**2 * squares / free) + 1) + log_variances + information
         )
 
+    def misfits(self) -> bool:
+        return _leaves_structure(_residuals(self.specification.search.pilot, self.p, self.q), self.p + self.q, 0.01)
+
     def lead_over(self, other: "Choice") -> float:
         """By how much this model's BIC is the lower."""
         extra = self.p + self.q - other.p - other.q
@@ -109,9 +112,9 @@ def _dispersion(residuals: Series) -> float:
     return max(float(np.fmax(sample.robust_error**2 * sample.divisor**2 / np.fmax(sample.pairs, 1), 0).mean()), 1.0)
 
 
-def _leaves_structure(residuals: Series, terms: int) -> bool:
+def _leaves_structure(residuals: Series, terms: int, level: float = 0.05) -> bool:
     test = attempt(ljung_box, residuals, max(min(LONGEST_AR, residuals.n // 5), terms + 3), terms)
-    return not isinstance(test, Unanswerable) and max(test.p_value, test.robust.p_value) < 0.05
+    return not isinstance(test, Unanswerable) and max(test.p_value, test.robust.p_value) < level
 
 
 def choose_order(specification: Specification, robust: bool) -> Choice:
@@ -174,6 +177,8 @@ class Selector:
         below = self.order(d, "linear" if sloped else "constant") if not d else self.order(1, "linear")
         above = self.order(d + 1, "linear" if sloped and not d else "none")
         lead = below.lead_over(above)
+        if lead < 0 and below.p > above.p + 2 and above.misfits() and not below.misfits():  # the difference stands in for a longer memory
+            return lower
         return replace(lower if lead > 0 else higher, margin=abs(lead))
 
     def choose(self, trend: Trend | None, levels: UnitRoots | None = None) -> Choice:

@@ -1,0 +1,182 @@
+"""The findings in a few plain sentences, and the transforms to try next."""
+
+import math
+
+import numpy as np
+
+from service.domain import arma
+from service.domain.diagnosis.findings import ENOUGH, SHORTEST, Findings
+from service.domain.diagnosis.season import Season
+from service.domain.portmanteau import Portmanteau
+from service.domain.processes import Model
+from service.domain.series import Series
+from service.domain.timeline import describe_duration
+from service.domain.transforms import detrend
+from service.domain.unit_root import UnitRootTest
+
+DOUBTS = {
+    "short": f"There are too few values to name a process: that takes at least {SHORTEST}, and better 100.",
+    "sparse": "The gaps leave too few neighbouring values to check a model. Try missing=drop.",
+    "line": "The series is an exact straight line, with no random part to name.",
+    "flat": "Otherwise the series is a constant or a straight line, with no random part to name.",
+    "deterministic": "The series follows from its own past almost exactly, so it is a formula, not a random process.",
+    "explosive": "The series grows or decays exponentially, which no ARIMA model of these values describes.",
+    "differencing": "The series is too short to tell whether it returns to a level or wanders like a random walk.",
+}
+
+
+def wants_log(series: Series) -> bool:
+    """Whether the series is positive and its steps grow in proportion to its level."""
+    if series.extent[1] <= 0 or series.extent[2] < 2 * series.extent[1] or series.n < 40 or "log" in series.transform:
+        return False
+    x = series.values[~np.isnan(series.values)] / series.largest
+    parts = [part[:5000] for part in np.array_split(x, 8)]
+    levels, steps = np.log(np.array([(part.mean(), np.abs(np.diff(part)).mean()) for part in parts]).T + 1e-300)
+    if np.ptp(levels) < math.log(1.8) or np.ptp(steps) < math.log(1.8):
+        return False
+    (own, shared), (_, other) = np.cov(levels, steps)
+    return bool(shared > 0.5 * own and shared > 0.8 * math.sqrt(own * other))
+
+
+def next_transforms(found: Findings) -> tuple[str, ...]:
+    """The whole `transform` list that should leave a stationary series; empty if none is called for."""
+    steps = ["log"] if found.doubt == "explosive" or wants_log(found.series) else []
+    if found.season:
+        steps.append(f"diff:{found.season.period}")
+    elif found.doubt == "explosive":
+        steps.append("diff")
+    elif found.choice and found.estimate:
+        specification = found.choice.specification
+        steps += ["diff"] * min(specification.d, 2 - len(steps)) + ["detrend"] * (specification.trend == "linear")
+    return (*found.series.transform, *steps) if steps else ()
+
+
+def _span(series: Series, steps: float) -> str:
+    seconds = series.time and series.time.step and series.time.step.seconds
+    count = f"{steps:.0f}" if steps == round(steps) or steps > 100 else f"about {steps:.1f}"
+    return f"{count} steps ({describe_duration(steps * seconds)})" if seconds else f"{count} steps"
+
+
+def _seasonal(series: Series, season: Season) -> list[str]:
+    sentences = [f"The series is seasonal: a pattern repeats every {_span(series, season.length)}."]
+    if season.length != season.period:
+        sentences.append("That is not a whole number of steps, so a seasonal difference removes it only roughly.")
+    if detrend(series).centered().scale < 0.7 * series.centered().scale:
+        sentences.append("Its level also trends, so what a seasonal difference leaves may need a plain one too.")
+    return [*sentences, "A model without a season would mislead, so none is given."]
+
+
+def _process(found: Findings, model: Model) -> list[str]:
+    sigma = f"{model.innovation_std_dev:.3g}"
+    if found.process == "white_noise":
+        return [
+            f"The series looks like white noise about {model.mean:.4g}, with standard deviation {sigma}.",
+            "Neither the values nor their sizes show a dependence worth modelling, so the best forecast is the mean.",
+        ]
+    if found.process == "weak_white_noise":
+        return [
+            "The series looks like weak white noise: its direction shows no usable autocorrelation, but the size of "
+            "its moves does, so the values are not independent."
+        ]
+    drift = f"a drift of {model.drift:.3g} a step" if model.drift else "no clear drift"
+    if found.process == "random_walk":
+        return [
+            f"The series looks like a random walk with {drift}: its changes show no usable autocorrelation, shocks "
+            "last for good, and there is no level or trend line that it returns to."
+        ]
+    if model.d:
+        changes = "changes are stationary but autocorrelated" if model.d == 1 else "slope wanders too"
+        return [
+            f"The series looks integrated, {model.name.split()[0]} with {drift}: its level wanders, and its {changes}."
+        ]
+    if model.slope:
+        return [
+            f"The series looks like a {model.name}: it moves by {model.slope:.3g} a step and returns to that line "
+            "after a shock, unlike a random walk."
+        ]
+    memory = "the effect of a shock fades gradually" if model.ar else f"a shock is gone after lag {len(model.ma)}"
+    return [f"The series looks like a stationary {model.name} process about {model.mean:.4g}: {memory}."]
+
+
+def _cycle(found: Findings, model: Model) -> list[str]:
+    """A sharp peak in the model's spectrum."""
+    frequency = np.linspace(0, 0.5, 501)
+    if len(model.ar) < 2:
+        return []
+    density = arma.spectral_density(np.array(model.ar), np.array(model.ma), frequency)
+    top = int(density.argmax())
+    if not (3 / found.series.n < frequency[top] < 0.45 and density[top] > 3 * max(density[0], density[-1])):
+        return []
+    span = _span(found.series, 1 / frequency[top])
+    return [f"It swings in cycles of {span} on average, but their timing drifts, so they are not a season."]
+
+
+def _misfit(found: Findings, model: Model, test: Portmanteau) -> list[str]:
+    size, lag = test.effect.largest_acf, test.effect.lag
+    sentences = [
+        f"No model passes its residual check: the nearest, {model.name}, leaves an autocorrelation of {size:.2f} "
+        f"at lag {lag}."
+    ]
+    if f"diff:{lag}" in found.series.transform and size < 0:
+        return [*sentences, f"That is the mark of diff:{lag} on a stable season; it calls for an MA term at that lag."]
+    return [*sentences, "Look at acf and stationarity for a longer memory, a weak season or a change of behaviour."]
+
+
+def _caveats(found: Findings, model: Model) -> list[str]:
+    sentences, test, unit_root = [], found.residual_test, found.unit_roots.adf
+    if found.jumps:
+        sentences.append(f"The level jumps by {found.describe(found.jumps)}.")
+    if found.choice and found.choice.margin < 2:
+        sentences.append(
+            f"It is a close call: a model with {'one difference fewer' if model.d else 'a unit root'} fits almost as well."
+        )
+    elif isinstance(unit_root, UnitRootTest) and model.d < 2 and bool(unit_root.reject) == bool(model.d):
+        sentences.append("The ADF test alone points the other way, but this model has the better BIC.")
+    if isinstance(test, Portmanteau) and test.reject and not found.doubt:
+        cause = "is slight" if test.robust.reject else "does not survive a test that allows for changing variance"
+        sentences.append(f"The autocorrelation that Ljung-Box finds in the residuals {cause}.")
+    if found.clustered and found.process != "weak_white_noise":
+        sentences.append("The size of the shocks changes over time, so intervals of constant width will mislead.")
+    if found.series.n < ENOUGH:
+        sentences.append(f"With only {found.series.n} values, weak dependence would go unseen.")
+    return sentences
+
+
+def _advice(found: Findings, model: Model | None) -> list[str]:
+    transforms = next_transforms(found)
+    option = f"transform={','.join(transforms)}"
+    if "log" in transforms[len(found.series.transform) :]:
+        return [f"Its moves grow with its level, so work with logarithms: diagnose it again with {option}."]
+    if found.season:
+        return [f"Next, remove the season with {option} and diagnose what is left."]
+    if not model or found.doubt or found.process == "white_noise":
+        return []
+    trend = "linear" if model.slope else "none" if model.d and not model.drift else ""
+    options = f"order={len(model.ar)},{model.d},{len(model.ma)}" + f"&trend={trend}" * bool(trend)
+    return [f"Next, call fit with {options}{'&noise=garch' * found.clustered} and a horizon to forecast."]
+
+
+def summarise(found: Findings, model: Model | None) -> str:
+    series, sentences = found.series, []
+    if found.spikes:
+        count = "is a lone spike" if len(found.spikes) == 1 else f"are {len(found.spikes)} lone spikes"
+        sentences.append(f"There {count} ({found.describe(found.spikes)}), left out of what follows.")
+    if found.season:
+        sentences += _seasonal(series, found.season)
+    elif found.shifts:
+        count = "a level shift" if len(found.shifts) == 1 else f"{len(found.shifts)} level shifts"
+        choice = found.choice
+        between = "constant" if not choice else "autocorrelated" if choice.p + choice.q else "like white noise"
+        sentences += [
+            f"The series has {count} ({found.describe(found.shifts)}), which explains "
+            "it better than a trend, a random walk or an ARMA model does.",
+            f"Within each level it is {between}, but no one process describes the whole.",
+            "Find out what changed, and diagnose the values since the last shift on their own.",
+        ]
+    elif found.doubt == "residuals" and model and isinstance(found.residual_test, Portmanteau):
+        sentences += _misfit(found, model, found.residual_test) + _cycle(found, model)
+    elif found.doubt:
+        sentences.append(DOUBTS[found.doubt])
+    elif model:
+        sentences += _process(found, model) + _cycle(found, model) + _caveats(found, model)
+    return " ".join(sentences + _advice(found, model))
