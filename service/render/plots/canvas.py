@@ -90,6 +90,10 @@ class Canvas(ABC):
         """One line, never read as markup or mathematics."""
 
     @abstractmethod
+    def name_below(self, top: float, name: str) -> None:
+        """Let a page show the part under `top` alone, where the format can say so."""
+
+    @abstractmethod
     def finish(self) -> bytes: ...
 
 
@@ -114,6 +118,9 @@ class Png(Canvas):
         x -= width_of(text, font) * {"start": 0, "middle": 0.5, "end": 1}[anchor]
         self.lines.append((self.colours[colour], (round(x) - font.em, round(baseline) - font.ascent), ink(text, font)))
 
+    def name_below(self, top: float, name: str) -> None:
+        pass
+
     def finish(self) -> bytes:
         picture, file = Image.fromarray(np.asarray(self.renderer.buffer_rgba())).convert("RGB"), io.BytesIO()
         for colour, corner, mask in self.lines:
@@ -137,6 +144,9 @@ class Svg(Canvas):
         attributes = {"x": f"{x:.1f}", "y": f"{baseline:.1f}", "fill": self.colours[colour], "text-anchor": anchor}
         attributes |= {"font-size": f"{font.size:g}", "font-weight": "600" if font.bold else "400"}
         self.renderer.writer.element("text", printable(text), attrib=attributes)
+
+    def name_below(self, top: float, name: str) -> None:
+        self.renderer.writer.element("view", id=name, viewBox=f"0 {top:.0f} {self.width} {self.height - top:.0f}")
 
     def finish(self) -> bytes:
         self.renderer.finalize()

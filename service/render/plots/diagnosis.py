@@ -15,11 +15,19 @@ from service.render.plots.sheet import Panel, Sheet
 MOST_SEASONAL_LAGS = 3000
 
 
+def _headline(result: Diagnosis) -> str:
+    if result.seasonal_period:
+        return f"seasonal, with period {result.seasonal_period}"
+    # An unclear process may have a nearest model, and the model of weak white noise may be plain white noise.
+    named = result.process not in ("unclear", "weak_white_noise")
+    return (named and result.name) or result.process.replace("_", " ")
+
+
 def _stationary_part(result: Diagnosis) -> tuple[list[str], str]:
     """The transforms that leave what the order describes, and their name."""
-    if differences := result.order[1] if result.order else 0:
+    if differences := result.order[1] if result.order and result.process != "unclear" else 0:
         return ["diff"] * differences, " of second differences" if differences > 1 else " of differences"
-    return (["detrend"], " about the trend") if result.process == "trend_stationary" else ([], "")
+    return (["detrend"], " about the trend") if result.process in ("trend_stationary", "seasonal") else ([], "")
 
 
 def _correlograms(result: Diagnosis, series: Series, of: str) -> list[Panel]:
@@ -33,11 +41,13 @@ def diagnosis_sheet(result: Diagnosis, series: Series) -> Sheet:
     with contextlib.suppress(Unanswerable):  # an exact line, say, leaves nothing more to draw
         rest = prepare(series, transforms)
         rows.append(_correlograms(result, rest, of))
-        rows.append([panels.periodogram_panel(spectrum(rest, result.alpha), rest, f"Periodogram{of}")])
+        # Any autocorrelation has peaks that white noise would not, so only a season's are named.
+        named = result.process == "seasonal"
+        rows.append([panels.periodogram_panel(spectrum(rest, result.alpha), rest, f"Periodogram{of}", named)])
         # Squares are evidence only where the values themselves are uncorrelated.
         if result.process in ("white_noise", "weak_white_noise", "random_walk"):
             squares = panels.size_panels(volatility(rest, alpha=result.alpha))[1]
             squares.title = squares.title.replace("values", "differences") if transforms else squares.title
             rows[-1].append(squares)
-    title = f"{panels.name_of(series, 'Verdict')}: {result.name}"
+    title = f"{panels.name_of(series, 'Verdict')}: {_headline(result)}"
     return Sheet(title, panels.facts(series), result.summary, rows)

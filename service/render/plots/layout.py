@@ -9,7 +9,7 @@ from service.render.plots.style import Colour
 SIDE_BY_SIDE = 620  # the least width that takes two panels in a row
 LOWEST_ROW = 105
 GAP_ACROSS, GAP_DOWN = 28, 14
-LEADING = 1.45
+LEADING = 1.55
 
 
 def _heading(sheet: Sheet, width: float, room: float) -> list[tuple[str, Font, Colour]]:
@@ -43,10 +43,11 @@ def render(sheet: Sheet, kind: str, width: int, height: int | None, tallest: int
     margin = 22 if width >= SIDE_BY_SIDE else 12
     height = height or min(_natural_height(sheet, width, margin), tallest)
     canvas: Canvas = Png(width, height, theme) if kind == "png" else Svg(width, height, theme, sheet.title)
-    top, bottom = margin - 6.0, height - margin / 2
+    top, bottom = margin - 5.0, height - margin / 2
     for line, font, colour in _heading(sheet, width - 2 * margin, max(height * 0.26, 26)):
         top += font.size * LEADING
-        canvas.text(margin, top - 3, line, font, colour)
+        canvas.text(margin, top - font.size * 0.4, line, font, colour)
+    canvas.name_below(top, "panels")
 
     rows = _rows(sheet, width)[: max(int((bottom - top) / (LOWEST_ROW + GAP_DOWN)), 1)]
     down = (bottom - top) / len(rows)

@@ -96,7 +96,8 @@ def lag_band(reach: Floats, label: str) -> Band:
 
 def correlogram_panel(title: str, values: Floats, band: Floats, alpha: float, *others: Mark) -> Panel:
     marks = [lag_band(band, f"{coverage(alpha)} band"), level(0), *others, Stems(steps(len(values)), values)]
-    return Panel(title, LAG, marks)
+    reach = min(1.8 * float(np.median(band)), 1)  # room around the band, so that noise does not look large
+    return Panel(title, LAG, marks, (-reach, reach))
 
 
 def acf_panels(result: Acf, of: str = "") -> list[Panel]:
@@ -147,14 +148,16 @@ def size_panels(result: Volatility) -> list[Panel]:
     ]
 
 
-def periodogram_panel(result: Spectrum, series: Series, title: str) -> Panel:
+def periodogram_panel(result: Spectrum, series: Series, title: str, name_peaks: bool = True) -> Panel:
     standard = series.centered()
     variance = 2 * np.log10(standard.scale)
     # The power of a very large or very small series is past float64, though its logarithm is not.
     heights = np.log10(result.power) if abs(variance) < 250 else np.log10(periodogram(standard)) + variance
     heights = np.maximum(heights, heights.max() - DEEPEST_TROUGH)
     marks: list[Mark] = [Line(result.frequency, heights), level(variance, "ink", "white noise")]
-    if peaks := [peak for peak in result.rows if peak.p_value < result.whiteness.alpha]:
+    longest = len(series.values) / 3  # what cannot repeat three times is a trend, not a period
+    peaks = [peak for peak in result.rows if peak.p_value < result.whiteness.alpha and peak.period <= longest]
+    if peaks and name_peaks:
         places = np.round(column(peaks, "frequency") * len(series.values)).astype(np.intp) - 1
         texts = [peak.period_text or f"{peak.period:,.1f} steps".replace(".0 ", " ") for peak in peaks]
         marks.append(Callouts(result.frequency[places], heights[places], texts, colour="accent", label="peak period"))

@@ -8,7 +8,7 @@ import { Viewer } from "./viewer.js";
 const LAGS = { name: "lags", label: "Lags" };
 const HORIZON = { name: "horizon", label: "Steps ahead", value: 20 };
 const VIEWS = [
-  { route: "diagnose", title: "Evidence" },
+  { route: "diagnose", title: "Evidence", cropped: true }, // its heading is the verdict, which is already on show
   { route: "transform", title: "Series", plotOnly: true },
   { route: "acf", title: "ACF", setting: LAGS },
   { route: "ljung-box", title: "Ljung-Box", setting: LAGS },
@@ -52,15 +52,22 @@ async function listColumns(signal) {
   columnsKnown = true;
 }
 
+function headline({ process, name, seasonal_period: period }) {
+  if (period) return `seasonal, with period ${period}`;
+  return name && process !== "unclear" && process !== "weak_white_noise" ? name : process.replaceAll("_", " ");
+}
+
 function showVerdict() {
   byId("verdict").hidden = !diagnosis;
   if (!diagnosis) return;
-  const { data, name, summary, model } = diagnosis;
+  const { data, summary, model, suggested_transform: suggested } = diagnosis;
   const parts = [source.title, data.column, data.transform.join(", "), `${data.n.toLocaleString("en")} values`];
   byId("verdict-source").textContent = parts.filter(Boolean).join(" · ");
-  byId("verdict-name").textContent = capitalized(name);
+  byId("verdict-name").textContent = capitalized(headline(diagnosis));
   byId("verdict-summary").textContent = summary;
   byId("simulate-verdict").hidden = !model;
+  const more = suggested.slice(data.transform.length);
+  Object.assign(byId("suggestion"), { hidden: !more.length, textContent: `Apply ${more.join(", ")}` });
 }
 
 async function analyse(signal) {
@@ -173,6 +180,10 @@ export function startAnalyse(onModel) {
   byId("reading").onchange = ({ target }) => {
     if (target.id === "time-column" || target.id === "sheet") columnsKnown = false;
     if (target.id !== "span") refresh();
+  };
+  byId("suggestion").onclick = () => {
+    setTransforms(diagnosis.suggested_transform);
+    results.focus({ preventScroll: true });
   };
   byId("simulate-verdict").onclick = () => onModel(diagnosis.model, diagnosis.data.n);
 }

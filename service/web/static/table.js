@@ -17,12 +17,13 @@ export function formatted(value) {
 }
 
 function heading(name) {
-  const words = name.replaceAll("_", " ").replace("p value", "p-value");
-  const spelled = words.replace(/\b(p?acf|hac)\b/, (word) => word.toUpperCase());
+  const words = name.replaceAll("_", " ").replace("p value", "p-value").replace("ljung box", "Ljung-Box");
+  const spelled = words.replace(/\b(p?acf|hac|adf|kpss|arch lm)\b/, (word) => word.toUpperCase());
   return /^(p-value|df|n)$/.test(spelled) ? spelled : capitalized(spelled);
 }
 
 function cell(row, name) {
+  if (name === "test") return heading(row.test);
   if (name !== "p_value") return formatted(row[name]);
   return row.p_value === 0 ? "< 1e−300" : (BOUNDS[row.p_value_kind] ?? "") + formatted(row.p_value);
 }

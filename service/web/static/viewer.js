@@ -1,5 +1,5 @@
 // The card that shows one request: tabs, the plot, notes, the table, the curl command and downloads.
-// A view is {route, title, query, plotQuery, setting, tables, plotOnly}; only the first two are required.
+// A view is {route, title, query, plotQuery, setting, tables, plotOnly, cropped}; only the first two are required.
 
 import { Activity } from "./activity.js";
 import { curl, json, send, withQuery } from "./api.js";
@@ -7,6 +7,7 @@ import { byId, debounced, element, save } from "./dom.js";
 import { table } from "./table.js";
 
 const DARK = matchMedia("(prefers-color-scheme: dark)");
+const PANELS = /<view id="panels" viewBox="0 \d+ (\d+) (\d+)"/; // the part of a plot under its heading
 const REDRAW_AFTER = 30; // pixels of change in width
 
 export class Viewer {
@@ -79,12 +80,14 @@ export class Viewer {
     const [plot, reply] = await Promise.all([drawing, view.plotOnly ? {} : json(request, signal)]).finally(() => {
       if (!signal.aborted) this.find(".viewer").hidden = false; // after a refusal too, so that another view can be chosen
     });
+    const panels = view.cropped && PANELS.exec(await plot.text());
     signal.throwIfAborted();
 
     this.#shown = shown;
     const image = this.find(".plot");
     URL.revokeObjectURL(image.src);
     image.src = URL.createObjectURL(plot);
+    image.style.aspectRatio = panels ? `${panels[1]} / ${panels[2]}` : "";
     image.alt = `${view.title} plot. ${reply.conclusion ?? ""}`.trim();
     this.find(".notes").replaceChildren(...(reply.notes ?? []).map((note) => element("li", {}, note.message)));
     const tables = (view.tables ?? ["rows"]).map((name) => reply[name]).filter((rows) => rows?.length);
