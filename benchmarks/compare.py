@@ -38,12 +38,29 @@ TABLES = ("csv", "records", "prometheus", "xlsx")
 OUTPUTS = ("rows", "to csv", "svg", "png")
 FORMS = ("json", "gaps", "times", *TABLES, "batch", *OUTPUTS, "many lags")
 R_SCRIPT = """
-suppressMessages(library(forecast))
+suppressMessages({ library(forecast); library(lmtest) })
 y <- scan(file("stdin"), quiet = TRUE)
 run <- function() suppressWarnings(CALL)
 found <- run(); found <- run()
-cat(median(replicate(3, { start <- Sys.time(); run(); as.numeric(Sys.time() - start, units = "secs") })), found$loglik)
+options(digits = 15)
+cat(median(replicate(3, { start <- Sys.time(); run(); as.numeric(Sys.time() - start, units = "secs") })), found)
 """
+# The route, its options, R's call, and whether a reply agrees with R's answer. Chosen orders may differ.
+R_JOBS = {
+    "arima": (
+        "fit",
+        {"order": [2, 0, 2]},
+        "arima(y, c(2, 0, 2))$loglik",
+        lambda reply, r: reply["log_likelihood"] > r - 0.01,
+    ),
+    "auto.arima": ("fit", {}, "auto.arima(y)$bic", lambda reply, r: reply["bic"] < r + 10),
+    "dwtest": (
+        "durbin-watson",
+        {"alternative": "positive"},
+        "dwtest(y ~ 1, exact = TRUE)$p.value",
+        lambda reply, r: abs(reply["p_value"] - r) < 1e-3,
+    ),
+}
 
 
 def check_agreement(route, form, ours, theirs):
@@ -108,18 +125,16 @@ def throughput(server, body, seconds=5, connections=8):
     return float(re.search(r"Requests/sec:\s+(\S+)", report)[1])
 
 
-def race_r(ours, n, order):
+def race_r(ours, n, route, options, call, agree):
     """The median over five fresh series of each side's time. R is timed inside its own process."""
-    call = "arima(y, c(2, 0, 2))" if order else "auto.arima(y)"
     times = []
-    while len(times) < 5:
-        y = sample(n, (0.5, -0.3), (0.4, 0.25))
+    for _ in range(5):
+        y = sample(n, (0.5, -0.3), (0.4, 0.25)) if route == "fit" else sample(n, (0.1,), ())
         command, text = ["Rscript", "-e", R_SCRIPT.replace("CALL", call)], "\n".join(map(repr, y.tolist()))
-        other, likelihood = map(
-            float, subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout.split()
-        )
-        own, reply = timed(ours, "/v1/fit", encode("json", y, order=order), 0.3)
-        assert not order or json.loads(reply)["log_likelihood"] > likelihood - 0.01
+        printed = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+        other, answer = map(float, printed.split())
+        own, reply = timed(ours, f"/v1/{route}", encode("json", y, **options), 0.3)
+        assert agree(json.loads(reply), answer), (call, n)
         times.append((own, other))
     return map(statistics.median, zip(*times, strict=True))
 
@@ -149,9 +164,18 @@ def headline(ours, theirs):
         ("`batch/ljung-box`, 1,000 series of 500", "ljung-box", "batch", 500_000, 4),
     ):
         show(job, *race(ours, theirs, route, form, n, 3)[:2], target)
-    for name, order in (("ARMA(2,2)", [2, 0, 2]), ("automatic order", None)):
-        for n, target in ((500, 2), (16_000, 5)):
-            show(f"`fit`, {name}, {n:,} points, against R", *race_r(ours, n, order), target)
+    for job, n, route, target in (
+        ("`fit`, ARMA(2,2)", 500, "arima", 2),
+        ("`fit`, ARMA(2,2)", 16_000, "arima", 5),
+        ("`fit`, automatic order", 500, "auto.arima", 2),
+        ("`fit`, automatic order", 16_000, "auto.arima", 5),
+        ("`durbin-watson`, exact p-value", 100, "dwtest", 2),
+    ):
+        show(f"{job}, {n:,} points, against R's `{route}`", *race_r(ours, n, *R_JOBS[route]), target)
+    for route, n in (("durbin-watson", 10**5), ("diagnose", 10**6)):
+        y = sample(n)
+        own, plain = (timed(ours, *requests_for(name, "json", y)[0], 2)[0] for name in (route, "acf"))
+        print(f"\n`{route}` on {n:,} points: {milliseconds(own)}, {own / plain:.1f} times `acf` (target: at most 20).")
     with running(workers=2) as pair:
         print(
             f"\nWith two workers, and wrk on the same cores: {throughput(pair, body, connections=16):,.0f} requests/s."
@@ -165,6 +189,7 @@ def applies(route, form, n):
 
 
 def wide(ours, theirs, routes, forms, sizes):
+    print(f"An empty GET takes {milliseconds(timed(theirs, '/readyz', None)[0])} on the peer, with this client.")
     for n in sizes:
         print(f"\n{n:,} points: Lagwise's milliseconds, and how many times longer the peer takes\n")
         print_row("Route", *forms, "Peak MB", header=True)

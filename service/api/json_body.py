@@ -4,7 +4,6 @@ Lifting only ever gives what plain parsing would: on any doubt the body is parse
 judges the result either way.
 """
 
-import secrets
 from collections.abc import Collection
 from typing import Any
 
@@ -17,8 +16,9 @@ from service.settings import Limits
 
 ARRAYS = frozenset(("series", "time", "regressors", "innovations"))
 # simdjson cannot copy a null into a buffer, so nulls are first spelled as this number, then counted back out.
-GAP_TEXT = b"%de-299" % (10**12 + secrets.randbelow(10**12))
+GAP_TEXT = "7e93"
 GAP = float(GAP_TEXT)
+OPENS, CLOSES = (np.isin(np.arange(256), list(marks + b" \t\r\n")) for marks in (b"[,:", b",]}"))
 CHUNK = 1 << 18
 CONTAINER_WEIGHT = 20  # a parsed array or object takes the memory of about this many numbers
 
@@ -45,12 +45,25 @@ def _may_hold_null(body: bytes) -> bool:
     return True
 
 
+def _respell_nulls(body: bytes) -> tuple[bytearray, int]:
+    """A copy with `GAP_TEXT` for each null that stands alone, and how many there were."""
+    text, nulls = bytearray(body), 0
+    view = np.frombuffer(text, np.uint8)
+    words = np.ndarray((max(len(text) - 3, 0),), "S4", text, strides=(1,))  # the four bytes from each position
+    for start in range(2, len(view) - 3, CHUNK):
+        at = np.flatnonzero(view[start : min(start + CHUNK, len(view) - 3)] == ord("u")) + (start - 1)
+        at = at[(words[at] == b"null") & OPENS[view[at - 1]] & CLOSES[view[at + 4]]]
+        words[at] = GAP_TEXT
+        nulls += len(at)
+    return text, nulls
+
+
 class _Lifter:
     def __init__(self, body: bytes, limits: Limits) -> None:
         self.limits = limits
-        self.text = body.replace(b"null", GAP_TEXT) if _may_hold_null(body) else body
         # What is still to be accounted for. simdjson flattens nested arrays in silence, which the brackets betray.
-        self.nulls = (len(self.text) - len(body)) // (len(GAP_TEXT) - 4)
+        self.text, self.nulls = _respell_nulls(body) if _may_hold_null(body) else (body, 0)
+        self.has_nulls = self.nulls > 0
         self.brackets = count(body, b"[")
 
     def document(self) -> dict[str, Any]:
@@ -66,9 +79,10 @@ class _Lifter:
     def keys(self, node: Any) -> list[str]:
         self.limits.require("max_batch_series", len(node), "names in one JSON object")
         keys = list(node.keys())
-        if len(set(keys)) < len(keys):
+        names = "".join(keys)
+        if len(set(keys)) < len(keys) or GAP_TEXT in names:
             raise NotLiftable
-        if "[" in (names := "".join(keys)) and b"\\" not in self.text:
+        if "[" in names and b"\\" not in self.text:
             self.brackets -= names.count("[")
         return keys
 
@@ -81,10 +95,11 @@ class _Lifter:
             if isinstance(node[0], str):  # times
                 return node.as_list()
             raise NotLiftable from None
-        if self.nulls:
-            gaps = values == GAP
-            self.nulls -= int(np.count_nonzero(gaps))
-            values = np.where(gaps, np.nan, values)
+        if self.has_nulls:
+            gaps = np.flatnonzero(values == GAP)
+            self.nulls -= len(gaps)
+            values = np.require(values, requirements="W")
+            values[gaps] = np.nan
         return values
 
     def data(self, node: Any) -> Any:
@@ -104,7 +119,9 @@ class _Lifter:
                 raise NotLiftable
             self.brackets -= 1
             return [self.option(item, depth + 1) for item in node]
-        if node == GAP and self.nulls:
+        if isinstance(node, str) and GAP_TEXT in node:
+            raise NotLiftable
+        if node == GAP:
             self.nulls -= 1
             return None
         return node

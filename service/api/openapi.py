@@ -88,7 +88,7 @@ def _parameters(request: Schema) -> list[Schema]:
             "in": "query",
             "description": field["description"],
             "explode": False,
-            "schema": _without_null(field),
+            "schema": _without_null(field) | {"title": f"{name} option"},
         }
         for name, field in request["properties"].items()
         if name not in ARRAYS - {"regressors"} and "$ref" not in str(field)

@@ -50,15 +50,22 @@ class DurbinWatson(Analysis, HypothesisTest):
     _residuals: Hidden[GappedArray]
 
 
+def _run_eigenvalues(length: int) -> Floats:
+    """2 - 2 cos(pi j / length), written so that the smallest keep their digits."""
+    return np.square(2 * np.sin(np.arange(length) * (np.pi / 2 / length)))
+
+
 def _diagonalize(series: Series, basis: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues of the differencing matrix, and `basis` in its eigenvectors: a DCT for each unbroken run."""
+    if not series.gaps:
+        return _run_eigenvalues(series.n), fft.dct(basis, norm="ortho")
     edges = np.flatnonzero(np.diff(~np.isnan(series.values), prepend=False, append=False))
     lengths = edges[1::2] - edges[::2]
     starts = lengths.cumsum() - lengths
     eigenvalues, rotated = np.empty(series.n), np.empty_like(basis)
     for length in np.unique(lengths):
-        rows = starts[lengths == length, None] + np.arange(length) if series.gaps else slice(None)
-        eigenvalues[rows] = (2 * np.sin(np.arange(length) * (np.pi / 2 / length))) ** 2
+        rows = starts[lengths == length, None] + np.arange(length)
+        eigenvalues[rows] = _run_eigenvalues(length)
         rotated[:, rows] = fft.dct(basis[:, rows], norm="ortho")
     return eigenvalues, rotated
 

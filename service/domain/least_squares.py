@@ -9,7 +9,7 @@ from scipy import linalg
 
 from service.domain.deadline import checkpoint
 from service.domain.kernels import MATRIX, VECTOR, Floats, kernel
-from service.domain.series import PRECISION, Series
+from service.domain.series import PRECISION, Series, exact_unit
 from service.errors import Unanswerable, listed, quoted
 
 Trend = Literal["constant", "linear", "none"]
@@ -52,21 +52,20 @@ def _exact_residuals(response: Floats, design: Floats, coefficients: Floats) -> 
     return total
 
 
-def _unit(largest: float) -> float:
-    """The power of two that brings a column near 1 without rounding it."""
-    return math.ldexp(1.0, -max(math.frexp(largest)[1], -1000))
-
-
-def _refuse_collinear(names: list[str], triangle: Floats, n: int) -> None:
-    """A column is collinear when what the earlier ones leave of it is no more than their rounding."""
+def _invert(names: list[str], triangle: Floats, n: int) -> Floats:
+    """The triangle's inverse. A column is collinear when the earlier ones leave no more of it than their rounding."""
+    inverse = np.zeros(triangle.shape)
     for j in range(len(names)):
-        weights = np.abs(linalg.solve_triangular(triangle[:j, :j], triangle[:j, j], check_finite=False))
+        combination = inverse[:j, :j] @ triangle[:j, j]
+        weights = np.abs(combination)
         noise = 4 * PRECISION * (1 + float(np.sum(weights)))
         if abs(triangle[j, j]) <= noise * math.sqrt(n):
             shares = weights * np.abs(triangle.diagonal()[:j]) / math.sqrt(n)
             partners = [name for name, share in zip(names, shares, strict=False) if share > noise]
             cause = f"is a linear combination of {listed(partners)}" if partners else "is always zero"
             raise Unanswerable("collinear_regressors", f"The regressor {quoted(names[j])} {cause}. Leave one out.")
+        inverse[:j, j], inverse[j, j] = -combination / triangle[j, j], 1 / triangle[j, j]
+    return inverse
 
 
 def with_gaps(values: Floats, like: Series, fill: float = math.nan) -> Floats:
@@ -89,9 +88,9 @@ def least_squares(series: Series, trend: Trend, spare: int) -> LeastSquares:
         design[1] = np.arange(1, len(series.values) + 1)[rows]
     for j, column in enumerate(series.regressors.values(), len(TERMS[trend])):
         design[j] = column[rows]
-    units = np.array([_unit(max(row.max(), -row.min())) for row in design])
+    units = np.array([exact_unit(max(row.max(), -row.min())) for row in design])
     design *= units[:, None]
-    response_unit = _unit(series.largest)
+    response_unit = exact_unit(series.largest)
     response = series.values[rows] * response_unit
 
     # Centring takes the level out of the conditioning; it is put back into the triangle.
@@ -105,8 +104,7 @@ def least_squares(series: Series, trend: Trend, spare: int) -> LeastSquares:
     basis = np.ascontiguousarray(orthonormal.T)
     if intercept:
         triangle[0] += triangle[0, 0] * centers / units[0]
-    _refuse_collinear(names, triangle, n)
-    solver = linalg.solve_triangular(triangle, np.eye(k), check_finite=False)
+    solver = _invert(names, triangle, n)
 
     coefficients = solver @ (basis @ response)
     residuals = _exact_residuals(response, design, coefficients)

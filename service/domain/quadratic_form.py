@@ -7,6 +7,7 @@ along a path through the saddle point, which keeps relative accuracy in the far 
 
 import cmath
 import math
+from functools import cache
 
 import numpy as np
 from scipy import optimize
@@ -15,6 +16,7 @@ from service.domain.deadline import checkpoint
 from service.domain.kernels import FLOAT, MATRIX, VECTOR, Floats, kernel
 
 BLOCK = 512
+CLOSE = 0.05  # a slope this small is within a twentieth of the peak's width from the saddle point
 
 
 @kernel(VECTOR, MATRIX, FLOAT, FLOAT, reorder=True)
@@ -48,18 +50,29 @@ def _log_determinant(weights: Floats, basis: Floats, real: float, imag: float) -
 
 @kernel(VECTOR, FLOAT, FLOAT)
 def _log_product(weights: Floats, real: float, imag: float) -> complex:
-    """The sum of log(w), from a running product that counts its turns around zero: far cheaper than a log each."""
-    x, y, log_size, turns = 1.0, 0.0, 0.0, 0
-    for weight in weights:
-        u, v = 1 - 2 * real * weight, -2 * imag * weight
-        below = y < 0
-        x, y = x * u - y * v, x * v + y * u
-        if (y < 0) != below:
-            turns += int(v > 0 and not below) - int(v < 0 and below)
-        size = abs(x) + abs(y)
-        if not 1e-100 < size < 1e100:
-            x, y, log_size = x / size, y / size, log_size + math.log(size)
-    return complex(log_size + math.log(math.hypot(x, y)), math.atan2(y, x) + 2 * math.pi * turns)
+    """The sum of log(w), from running products that count their turns around zero: far cheaper than a log each.
+
+    Several products run side by side, so that the processor can vectorise them.
+    """
+    lanes = min(len(weights) // 100 + 1, 128)
+    x, y = np.ones(lanes), np.zeros(lanes)
+    log_size, turns = 0.0, 0
+    for start in range(0, len(weights), lanes):
+        block, extreme = weights[start : start + lanes], 0
+        for i in range(len(block)):
+            u, v = 1 - 2 * real * block[i], -2 * imag * block[i]
+            new_x, new_y = x[i] * u - y[i] * v, x[i] * v + y[i] * u
+            turns += int((v > 0) & (y[i] >= 0) & (new_y < 0)) - int((v < 0) & (y[i] < 0) & (new_y >= 0))
+            size = abs(new_x) + abs(new_y)
+            extreme += int((size < 1e-100) | (size > 1e100))
+            x[i], y[i] = new_x, new_y
+        for i in range(lanes if extreme else 0):
+            size = abs(x[i]) + abs(y[i])
+            x[i], y[i], log_size = x[i] / size, y[i] / size, log_size + math.log(size)
+    total = complex(log_size, 2 * math.pi * turns)
+    for i in range(lanes):
+        total += cmath.log(complex(x[i], y[i] + 0.0))
+    return total
 
 
 def _log_integrand(weights: Floats, basis: Floats, s: complex) -> complex:
@@ -73,6 +86,7 @@ def _saddle(weights: Floats, basis: Floats, furthest: float) -> tuple[float, flo
     """The least of the integrand on the negative axis, and the width of its peak there: 0 if past `furthest`."""
     n = len(weights)
 
+    @cache
     def slope(log_distance: float) -> float:
         """The derivative of the log integrand in log(-s), by a complex step; huge past the first singularity."""
         distance, step = math.exp(log_distance), 1e-9 / n
@@ -82,17 +96,19 @@ def _saddle(weights: Floats, basis: Floats, furthest: float) -> tuple[float, flo
     mean, variance = moments(weights, basis)
     low = high = math.log((mean + math.sqrt(mean * mean + 4 * variance)) / (2 * variance))
     stride = 0.1
-    if slope(low) > 0:
+    if slope(low) > CLOSE:
         while slope(low := low - stride) > 0:
             high, stride = low, 2 * stride
-    else:
+    elif slope(low) < -CLOSE:
         while slope(high := high + stride) <= 0:
             if high > math.log(furthest):
                 return -math.exp(high), 0.0
             low, stride = high, min(2 * stride, 2.0)
     # The saddle point can be as close as 1/n to the singularity, in relative terms.
     near = 0.02 / n
-    saddle = optimize.brentq(lambda x: math.asinh(slope(x)), low, high, xtol=near) - near
+    if low < high:
+        low = optimize.brentq(lambda x: math.asinh(slope(x)) * (abs(slope(x)) > CLOSE), low, high, xtol=near)
+    saddle = low - near
     curvature = (slope(saddle) - slope(saddle - near)) / near
     return -math.exp(saddle), math.exp(saddle) / math.sqrt(max(curvature, 1.0))
 
@@ -112,7 +128,7 @@ def _log_lower_tail(weights: Floats, basis: Floats, rounding: float) -> tuple[fl
             s = saddle + width * complex(lean * (1 - math.cosh(v)), math.sinh(v))
             term = cmath.exp(_log_integrand(weights, basis, s) - peak.real) * complex(math.cosh(v), lean * math.sinh(v))
             total += term.real
-            if abs(term) < 1e-15:
+            if abs(term) < 1e-13:
                 break
         return total * step
 

@@ -45,10 +45,16 @@ def _sums(values: Floats) -> tuple[float, float]:
     return total, squares
 
 
+@kernel(FLOAT)
+def exact_unit(largest: float) -> float:
+    """The power of two that brings a number near 1. Multiplying by it rounds nothing."""
+    return math.ldexp(1.0, -min(max(math.frexp(largest)[1], -1000), 1000))
+
+
 @kernel(VECTOR, INT, FLOAT, OUT_VECTOR)
 def _standardize(values: Floats, count: int, largest: float, z: Floats) -> tuple[float, float]:
-    # A power of two rescales exactly. The mean is taken twice, because the first leaves the rounding of a large level.
-    unit = 2.0 ** -max(math.frexp(largest)[1], -1000)
+    # The mean is taken twice, because the first leaves the rounding of a large level.
+    unit = exact_unit(largest)
     _shift(values, unit, 0.0, z)
     center = _sums(z)[0] / count
     _shift(values, unit, center, z)
@@ -167,4 +173,6 @@ class Series:
                 f"The series is constant{after}, up to rounding, so it has no variation to analyse. "
                 "Check the column and the transforms.",
             )
+        if not 1e-302 < self.largest < 1e302:
+            raise Unanswerable("out_of_range", "The values are too near an end of float64's range. Rescale the series.")
         return self.centered()

@@ -21,7 +21,7 @@ FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@\uff1d\uff0b\uff0d\uff
 
 def _numbered(single: str, several: str, paths: Floats) -> pl.DataFrame:
     names = [single] if len(paths) == 1 else [f"{several}_{number}" for number in range(1, len(paths) + 1)]
-    return pl.from_numpy(paths, schema=names, orient="col")
+    return pl.DataFrame(dict(zip(names, paths, strict=True)))
 
 
 def _by_time(result: Simulation | Transformed) -> pl.DataFrame:

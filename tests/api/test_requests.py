@@ -133,7 +133,24 @@ def test_every_analysis_has_a_batch_route():
 
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False).map(repr) | st.integers(-(2**70), 2**70).map(str)
 ODD = st.sampled_from(
-    ["true", '"2"', '"null"', "[]", "[1]", "[1,2]", "{}", "1e999", "NaN", "01", "null5", "-null", "-0"]
+    [
+        "true",
+        "7e93",
+        '" null,"',
+        "1null",
+        '"2"',
+        '"null"',
+        "[]",
+        "[1]",
+        "[1,2]",
+        "{}",
+        "1e999",
+        "NaN",
+        "01",
+        "null5",
+        "-null",
+        "-0",
+    ]
 )
 ARRAY = st.lists(st.one_of(*[NUMBERS | st.just("null")] * 6, ODD), max_size=6).map(lambda items: f"[{','.join(items)}]")
 NAMED = st.dictionaries(st.sampled_from(["a", "null", "[b]", "\\u005b"]), ARRAY, max_size=2).map(
@@ -144,7 +161,16 @@ MEMBER = st.one_of(
     ARRAY.map('"time":{}'.format),
     NAMED.map('"regressors":{}'.format),
     st.sampled_from(
-        ['"lags":null', '"lags":2', '"column":"null"', '"column":"[x]"', '"transform":["log"]', '"transform":[null]']
+        [
+            '"lags":null',
+            '"lags":2',
+            '"column":"null"',
+            '"column":" null,"',
+            '"lags":7e93',
+            '"column":"[x]"',
+            '"transform":["log"]',
+            '"transform":[null]',
+        ]
     ),
 )
 
