@@ -1,0 +1,180 @@
+"""Dates and clock times written in digits, read by one kernel.
+
+It is several times faster than strptime, keeps each offset apart from its wall-clock time, and takes a column whose
+cells differ in precision. Other spellings are first rewritten to this one, in `spellings`.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numba
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.domain.deadline import checkpoint
+from service.domain.kernels import INT, kernel
+
+Bytes = NDArray[np.uint8]
+Integers = NDArray[np.int64]
+BYTES = numba.types.Array(numba.uint8, 1, "C", readonly=True)
+
+YEAR_FIRST, DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST = range(4)
+SECOND = 1_000_000
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
+INVALID = -(2**63)
+NO_OFFSET = -(2**15)
+LAST_SHORT_YEAR = 2040
+
+_END = 0x1F
+_SPACE, _PLUS, _COMMA, _DASH, _DOT, _SLASH, _ZERO, _NINE, _COLON, _A, _M, _P, _T, _Z = b" +,-./09:amptz"
+_LOWER_CASE = 0x20
+_CHUNK = 1 << 16
+
+
+@dataclass(frozen=True, slots=True)
+class Stamps:
+    """Wall-clock microseconds since 1970, or `INVALID`, and each one's minutes east of UTC, or `NO_OFFSET`."""
+
+    local: Integers
+    offsets: NDArray[np.int16]
+
+    def __len__(self) -> int:
+        return len(self.local)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "Stamps":
+        return Stamps(self.local[rows], self.offsets[rows])
+
+    @property
+    def all_valid(self) -> bool:
+        return not len(self.local) or bool(self.local.min() != INVALID)
+
+
+@kernel(INT, INT, INT)
+def _days_since_1970(year: int, month: int, day: int) -> int:
+    """Hinnant's days_from_civil, or `INVALID`."""
+    leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
+    length = 28 + leap if month == 2 else 30 + (month + month // 8) % 2
+    if not (year >= 1 and 1 <= month <= 12 and 1 <= day <= length):
+        return INVALID
+    year -= month <= 2
+    within = (153 * (month + 9 if month <= 2 else month - 3) + 2) // 5 + day - 1
+    return year * 365 + year // 4 - year // 100 + year // 400 + within - 719_468
+
+
+@kernel(BYTES, INT)
+def _digits(text: Bytes, at: int) -> tuple[int, int]:
+    """The number that starts at a position, and the position after it."""
+    value = 0
+    while _ZERO <= text[at] <= _NINE:
+        value = min(value * 10 + text[at] - _ZERO, 10**15)
+        at += 1
+    return value, at
+
+
+@kernel(BYTES, INT, INT)
+def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
+    first, one = _digits(text, start)
+    if not _DASH <= text[one] <= _SLASH:
+        return INVALID, one
+    second, two = _digits(text, one + 1)
+    if text[two] != text[one]:
+        return INVALID, two
+    third, end = _digits(text, two + 1)
+    if one - start == 4:
+        return _days_since_1970(first, second, third), end
+    if order == SHORT_YEAR_FIRST:
+        year, width, month, day = first, one - start, second, third
+    else:
+        year, width = third, end - two - 1
+        month, day = (second, first) if order == DAY_FIRST else (first, second)
+    if order == YEAR_FIRST or (width != 2 and width != 4):
+        return INVALID, end
+    if width == 2:
+        year += 2000 if 2000 + year <= LAST_SHORT_YEAR else 1900
+    return _days_since_1970(year, month, day), end
+
+
+@kernel(BYTES, INT)
+def _clock(text: Bytes, start: int) -> tuple[int, int]:
+    hour, at = _digits(text, start)
+    minute = second = fraction = 0
+    if text[at] == _COLON:
+        minute, at = _digits(text, at + 1)
+        if text[at] == _COLON:
+            second, at = _digits(text, at + 1)
+            if text[at] == _DOT or text[at] == _COMMA:
+                worth, at = SECOND, at + 1
+                while _ZERO <= text[at] <= _NINE:
+                    worth //= 10
+                    fraction += worth * (text[at] - _ZERO)
+                    at += 1
+    half = at + (text[at] == _SPACE)
+    letter = text[half] | _LOWER_CASE
+    if (letter == _A or letter == _P) and text[half + 1] | _LOWER_CASE == _M and hour <= 12:
+        hour, at = hour % 12 + 12 * (letter == _P), half + 2
+    if minute > 59 or second > 60 or hour > 24 or (hour == 24 and minute + second > 0):
+        return INVALID, at
+    return ((hour * 60 + minute) * 60 + second) * SECOND + fraction, at
+
+
+@kernel(BYTES, INT)
+def _offset(text: Bytes, start: int) -> tuple[int, int]:
+    sign = start + (text[start] == _SPACE)
+    if text[sign] | _LOWER_CASE == _Z:
+        return 0, sign + 1
+    if text[sign] != _PLUS and text[sign] != _DASH:
+        return NO_OFFSET, start
+    hours, at = _digits(text, sign + 1)
+    minutes = 0
+    if at - sign == 5:
+        hours, minutes = hours // 100, hours % 100
+    elif text[at] == _COLON:
+        minutes, at = _digits(text, at + 1)
+    if at == sign + 1 or hours > 14 or minutes > 59:
+        return NO_OFFSET, start
+    return (hours * 60 + minutes) * (1 if text[sign] == _PLUS else -1), at
+
+
+@kernel(BYTES, INT, numba.int64[::1], numba.int16[::1])
+def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16]) -> int:
+    """Read cells that each end in `_END`, which no step above passes. Returns how many bytes that took."""
+    at = 0
+    for row in range(len(local)):
+        while text[at] == _SPACE:
+            at += 1
+        days, at = _date(text, at, order)
+        clock, offset = 0, NO_OFFSET
+        if (text[at] == _SPACE or text[at] | _LOWER_CASE == _T) and _ZERO <= text[at + 1] <= _NINE:
+            clock, at = _clock(text, at + 1)
+            if text[at] != _END:
+                offset, at = _offset(text, at)
+        valid = days != INVALID and clock != INVALID
+        while text[at] != _END:
+            valid = valid and text[at] == _SPACE
+            at += 1
+        at += 1
+        local[row] = days * DAY + clock if valid else INVALID
+        offsets[row] = offset
+    return at
+
+
+def _joined(text: pl.Series) -> Bytes:
+    end = chr(_END)
+    cells = text.fill_null("") if text.null_count() else text
+    # For a few cells, setting up a polars query costs more than the work.
+    joined: str = end.join(cells.to_list()) if len(cells) < 1000 else cells.str.join(end).item()
+    return np.frombuffer((joined + end).encode(), np.uint8)
+
+
+def parse(text: pl.Series, order: int = YEAR_FIRST) -> Stamps:
+    """Read a column. A date that starts with a four-digit year is read year first in any `order`."""
+    stamps = Stamps(np.empty(len(text), np.int64), np.empty(len(text), np.int16))
+    for start in range(0, len(text), _CHUNK):
+        checkpoint()
+        cells, out = text.slice(start, _CHUNK), stamps[start : start + _CHUNK]
+        joined = _joined(cells)
+        if _parse(joined, order, out.local, out.offsets) != len(joined):
+            _parse(_joined(cells.str.replace_all(chr(_END), "?")), order, out.local, out.offsets)
+    return stamps

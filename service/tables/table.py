@@ -1,0 +1,192 @@
+"""A table whose columns are read on demand, whatever kind of file it came from."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.domain.kernels import Floats
+from service.domain.results import Note
+from service.errors import Unanswerable, listed, quoted
+from service.tables.cells import DATE, EMPTY, MISSING, NUMBER, kinds_of, plain_name, prevailing
+from service.tables.stamps import Stamps
+
+# Text is a polars series of strings. A column that is plainly numbers or ISO times is kept in that smaller form.
+Column = pl.Series | Floats | Stamps
+Rows = slice | NDArray[Any]
+# Names the place of a position among the data rows, for a message: "row 12".
+Place = Callable[[int], str]
+
+
+class Loaded(NamedTuple):
+    """Some columns, of one length."""
+
+    columns: Mapping[int, Column]
+    place: Place
+    notes: tuple[Note, ...] = ()
+
+
+class Names:
+    """Finds what a user's name means: the name itself, then in any case or spacing, then by another name for it."""
+
+    def __init__(self, names: Sequence[str], aliases: Iterable[tuple[str, int]] = ()) -> None:
+        self._exact = {name: index for index, name in enumerate(names)}
+        self._aliases = aliases
+        self._loose: list[dict[str, set[int]]] = []
+
+    def find(self, name: str) -> int | None:
+        if name in self._exact:
+            return self._exact[name]
+        if not self._loose:
+            self._loose = [{}, {}]
+            for meanings, pairs in zip(self._loose, (self._exact.items(), self._aliases), strict=True):
+                for spelling, index in pairs:
+                    meanings.setdefault(plain_name(spelling), set()).add(index)
+        found = self._loose[0].get(plain_name(name)) or self._loose[1].get(plain_name(name), set())
+        if len(found) > 1:
+            matches = listed(known for known, index in self._exact.items() if index in found)
+            raise Unanswerable("ambiguous_column", f"{quoted(name)} could be any of {matches}. Give one in full.")
+        return next(iter(found), None)
+
+    def get(self, name: str) -> int | None:
+        """As `find`, but None for a name that could mean several."""
+        try:
+            return self.find(name)
+        except Unanswerable:
+            return None
+
+
+class Labels(NamedTuple):
+    """The series of a long table: the name and rows of each, and other names for them."""
+
+    names: Sequence[str]
+    rows: Sequence[Rows]
+    aliases: Sequence[tuple[str, int]] = ()
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass
+class Table:
+    """Named columns. `kinds` and `samples` describe the first cells of each; `load` reads the rest."""
+
+    names: list[str]
+    kinds: list[str]
+    samples: Sequence[Sequence[str]]
+    # Takes the columns wanted, and how many values each row counts for against `max_values`.
+    reader: Callable[[Sequence[int], int], Loaded]
+    notes: tuple[Note, ...] = ()
+    unnamed: frozenset[int] = frozenset()
+    aliases: Sequence[tuple[str, int]] = ()
+    delimiter: str | None = None
+    labels: Labels | None = None
+    times_in_header: bool = False
+    place: Place = field(init=False, default=str)
+    _columns: dict[int, Column] = field(init=False, default_factory=dict)
+
+    def load(self, indexes: Iterable[int], values_per_row: int = 0) -> None:
+        """Read, in one pass, those of some columns that have not been read."""
+        if absent := sorted(set(indexes) - self._columns.keys()):
+            columns, self.place, notes = self.reader(absent, values_per_row)
+            if not self._columns:
+                self.notes += notes
+            self._columns.update(columns)
+
+    def column(self, index: int) -> Column:
+        if index not in self._columns:
+            self.load([index])
+        return self._columns[index]
+
+    def title(self, index: int) -> str:
+        return f"column {quoted(self.names[index])}"
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with a number after each repeat."""
+    taken: dict[str, int] = {}
+    for name in names:
+        unique = name
+        while unique in taken:
+            taken[name] += 1
+            unique = f"{name}_{taken[name]}"
+        taken[unique] = 1
+    return list(taken)
+
+
+def take(column: Column, rows: Rows) -> Column:
+    return column.filter(rows) if isinstance(column, pl.Series) and _is_mask(rows) else column[rows]
+
+
+def _is_mask(rows: Any) -> bool:
+    return isinstance(rows, np.ndarray) and rows.dtype == bool
+
+
+def as_text(column: Column) -> pl.Series:
+    """A column as text that reads back as the same column, but for the offsets of times."""
+    if isinstance(column, pl.Series):
+        return column
+    if isinstance(column, Stamps):
+        text = pl.Series(column.local.view("datetime64[us]")).dt.to_string("%F %T%.f")
+        return text.str.strip_suffix(" 00:00:00")
+    return pl.Series(column, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
+
+
+def joined(parts: Sequence[Column]) -> Column:
+    """One column from its parts, in order; text unless they all have one form."""
+    if len(parts) == 1:
+        return parts[0]
+    if len(stamps := [part for part in parts if isinstance(part, Stamps)]) == len(parts) > 0:
+        return Stamps(np.concatenate([s.local for s in stamps]), np.concatenate([s.offsets for s in stamps]))
+    if len(floats := [part for part in parts if isinstance(part, np.ndarray)]) == len(parts):
+        return np.concatenate([np.empty(0), *floats])
+    return pl.concat([as_text(part) for part in parts], rechunk=False)
+
+
+def cell_text(value: object) -> str:
+    """A value from JSON or a spreadsheet, as a delimited file would have it."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None else repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def column_of(values: Sequence[object]) -> Column:
+    """A column from the values of JSON or a spreadsheet."""
+    types = set(map(type, values)) - {type(None)}
+    if types <= {float, int}:
+        return np.array(values, np.float64)
+    return pl.Series(values=values if types == {str} else list(map(cell_text, values)), dtype=pl.String)
+
+
+def sample_of(column: Column) -> list[str]:
+    """The first few cells."""
+    head = column[:10]
+    if isinstance(head, np.ndarray):
+        return [cell_text(value) if value == value else "" for value in head.tolist()]
+    if isinstance(head, Stamps):
+        return [str(point) for point in head.local.view("datetime64[us]")]
+    return [(cell or "").strip() for cell in head.to_list()]
+
+
+def kind_of_column(column: Column) -> str:
+    """The kind of the first cells that are not missing."""
+    if isinstance(column, Stamps):
+        return DATE
+    if isinstance(column, np.ndarray):
+        return EMPTY if np.isnan(column).all() else NUMBER
+    kind = prevailing(kinds_of(sample_of(column)))
+    return prevailing(kinds_of(sample_of(column.filter(~column.str.contains(MISSING))))) if kind == EMPTY else kind
+
+
+def in_memory(columns: Mapping[str, Column], place: Place, labels: Labels | None = None) -> Table:
+    """A table of columns that have been read."""
+    names = distinct(name.strip() or f"column_{index + 1}" for index, name in enumerate(columns))
+    unnamed = frozenset(index for index, name in enumerate(columns) if not name)
+    loaded = Loaded(dict(enumerate(columns.values())), place)
+    kinds, samples = list(map(kind_of_column, columns.values())), list(map(sample_of, columns.values()))
+    return Table(names, kinds, samples, lambda *_: loaded, unnamed=unnamed, labels=labels)
+
+
+def bad_cell(code: str, place: str, title: str, cell: object, problem: str) -> Unanswerable:
+    return Unanswerable(code, f"In {title}, {place} has {quoted(cell_text(cell), 40)}, which {problem}")

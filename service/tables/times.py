@@ -1,0 +1,210 @@
+"""A column of cells as times. The whole column settles what one cell leaves open."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.domain.kernels import Floats
+from service.domain.results import Note
+from service.tables import stamps
+from service.tables.cells import DATE, MISSING, NUMBER, kinds_of
+from service.tables.numbers import Locale, read_numbers
+from service.tables.spellings import in_digits
+from service.tables.stamps import DAY, INVALID, NO_OFFSET, SECOND, Integers, Stamps
+from service.tables.table import Column, Place, Rows, as_text, bad_cell
+
+Mask = NDArray[np.bool_]
+
+_ORDERS = {stamps.DAY_FIRST: "day first", stamps.MONTH_FIRST: "month first", stamps.SHORT_YEAR_FIRST: "year first"}
+_EPOCH_UNITS = (
+    (1e8, "seconds", 1e6),
+    (1e10, "milliseconds", 1e3),
+    (1e14, "microseconds", 1),
+    (1e17, "nanoseconds", 1e-3),
+)
+_SPREADSHEET_1970 = 25_569
+_NOT_A_TIME = "is not a time that can be read. Write it in ISO 8601, as in 2024-01-31 or 2024-01-31T09:30:00Z."
+_YEAR_ROW = r"(?i)^\s*[0-9]{4}( (m13|q05|s03|a01|annual))?\s*$"
+_QUARTER_ROW = r"(?i)^\s*[0-9]{4}[- ]?q0?[1-4]\s*$"
+
+
+class Times(NamedTuple):
+    """A time for each row, in the file's order: int64 microseconds since 1970, or float64 plain numbers."""
+
+    points: NDArray[Any]
+    utc: bool = False
+    notes: tuple[Note, ...] = ()
+    absent: Mask | None = None  # rows that have no time
+    summaries: Mask | None = None  # rows that sum up others, such as years among months
+
+    @property
+    def is_calendar(self) -> bool:
+        return self.points.dtype.kind == "i"
+
+    def take(self, rows: Rows) -> "Times":
+        absent, summaries = (None if mask is None else mask[rows] for mask in (self.absent, self.summaries))
+        return Times(self.points[rows], self.utc, self.notes, absent, summaries)
+
+
+def _packed_dates(numbers: Floats) -> tuple[Integers, str] | None:
+    """Numbers such as 202401 or 20240131 as times, if every one is."""
+    width = len(f"{numbers[0]:.0f}")
+    if width not in (6, 8, 10, 12, 14):
+        return None
+    # A few are tried first, because epoch seconds have ten digits too.
+    for some in (numbers[:: len(numbers) // 50 + 1], numbers):
+        years = some / 10.0 ** (width - 4)
+        if years.min() < 1600 or years.max() > 2200 or (some % 1).any():
+            return None
+        packed = pl.Series(some.astype(np.int64) * 100 + 1 if width == 6 else some.astype(np.int64)).cast(pl.String)
+        clock = " ${4}:0${5}:0${6}" if width > 8 else ""
+        parsed = stamps.parse(packed.str.replace("^(....)(..)(..)(..)?(..)?(..)?$", "${1}-${2}-${3}" + clock))
+        if not parsed.all_valid:
+            return None
+    return parsed.local, "YYYYMMDDhhmmss"[:width]
+
+
+def _from_numbers(numbers: Floats, title: str, place: Place, dates_expected: bool) -> Times:
+    if (wrong := np.abs(numbers) > 1e100).any():
+        row = int(wrong.argmax())
+        raise bad_cell("bad_time", place(row), title, float(numbers[row]), _NOT_A_TIME)
+    absent = np.isnan(numbers)
+    if absent.all():
+        return Times(numbers, absent=absent)
+    if absent.any():
+        filled = np.where(absent, numbers[absent.argmin()], numbers)
+        return _from_numbers(filled, title, place, dates_expected)._replace(absent=absent)
+
+    def read_as(points: Integers, form: str, utc: bool = False) -> Times:
+        return Times(points, utc, (Note("time_format", f"The times in {title} were read as {form}."),))
+
+    if packed := _packed_dates(numbers):
+        return read_as(*packed)
+    # The middle of the column decides, so that one stray time does not.
+    usual = float(np.median(np.abs(numbers[:: len(numbers) // 100 + 1])))
+    for least, unit, size in reversed(_EPOCH_UNITS):
+        if usual >= least and numbers.min() * size > -6e16 and numbers.max() * size < 2.5e17:
+            return read_as(np.rint(numbers * size).astype(np.int64), f"{unit} since 1970, UTC", utc=True)
+    if dates_expected and numbers.min() >= 3000 and numbers.max() < 80_000:
+        # A spreadsheet keeps a time as a fraction of a day, often saved to fewer digits than a second needs.
+        seconds = np.rint((numbers - _SPREADSHEET_1970) * (DAY / SECOND)).astype(np.int64)
+        return read_as(seconds * SECOND, "spreadsheet dates, in days since 1899-12-30")
+    return Times(numbers)
+
+
+def _from_stamps(parsed: Stamps, column: Column, title: str, place: Place) -> Times:
+    local, offsets = parsed.local, parsed.offsets
+    if not len(local) or offsets.max() == NO_OFFSET:
+        return Times(local)
+    if offsets.min() == offsets.max() == 0:
+        return Times(local, utc=True)
+    if (bare := offsets == NO_OFFSET).any():
+        row = int((bare != (bare.mean() > 0.5)).argmax())
+        problem = "differs from the other times in having or lacking a UTC offset. Give one for all or for none."
+        raise bad_cell("bad_time", place(row), title, as_text(column)[row], problem)
+    instants = local - offsets * np.int64(60 * SECOND)
+    if not (local % DAY).any():
+        # Local midnights name days, which a change of the clocks does not make unequal.
+        return Times(local, notes=(Note("time_zone", f"The times in {title} are local midnights, read as dates."),))
+    return Times(instants, True, (Note("time_zone", f"The times in {title} were converted to UTC."),))
+
+
+def _coverage(parsed: Stamps) -> float:
+    """The share of a regular grid that some times would fill."""
+    steps = np.diff(np.unique(parsed.local))
+    return float(np.median(steps) / steps.mean()) if len(steps) > 1 else 1.0
+
+
+def _in_settled_order(digits: pl.Series, text: pl.Series, title: str, place: Place) -> tuple[Stamps, str]:
+    """Read dates that do not start with the year, in the one order that the column allows, and say which."""
+    readings = {order: stamps.parse(digits, order) for order in (stamps.DAY_FIRST, stamps.MONTH_FIRST)}
+    if not any(reading.all_valid for reading in readings.values()):
+        readings[stamps.SHORT_YEAR_FIRST] = stamps.parse(digits, stamps.SHORT_YEAR_FIRST)
+    failures = {order: int((reading.local == INVALID).sum()) for order, reading in readings.items()}
+    best = min(failures, key=lambda order: failures[order])
+    if failures[best]:
+        row = int((readings[best].local == INVALID).argmax())
+        if any(reading.local[row] != INVALID for reading in readings.values()):
+            problem = f"is not {_ORDERS[best]} as the other dates are. Write them all as YYYY-MM-DD."
+            raise bad_cell("bad_time", place(row), title, text[row], problem)
+        raise bad_cell("bad_time", place(row), title, text[row], _NOT_A_TIME)
+    day_first, month_first = readings[stamps.DAY_FIRST], readings[stamps.MONTH_FIRST]
+    differs = day_first.local != month_first.local
+    # No convention puts the month first with dots.
+    if any(failures.values()) or not differs.any() or digits.str.contains(r"^[0-9]+\.").all():
+        return readings[best], _ORDERS[best]
+    (worse, _), (better, best) = sorted((_coverage(reading), order) for order, reading in readings.items())
+    if better < 0.6 or worse > better / 2:
+        row = int(differs.argmax())
+        problem = "could be day first or month first, and no other date settles it. Write the dates as YYYY-MM-DD."
+        raise bad_cell("ambiguous_date", place(row), title, text[row], problem)
+    return readings[best], f"{_ORDERS[best]}, which alone gives a regular step"
+
+
+def _check_short_years(local: Integers, text: pl.Series, title: str, place: Place) -> Note:
+    """Refuse what may be days with no year, as in Jan-15, or years on both sides of the assumed century."""
+    years = np.abs(np.diff(local)) / (365 * DAY)
+    if len(years) and text.str.contains(r"^[^0-9]*[0-9]{2}[^0-9]*$").all() and np.median(years) > 0.9:
+        problem = "could give a day or a year. Write the dates as YYYY-MM-DD."
+        raise bad_cell("ambiguous_date", place(0), title, text[0], problem)
+    if len(years) and years.max() > 80:
+        row = int(years.argmax())
+        raise bad_cell("ambiguous_date", place(row), title, text[row], "has no century. Write years with four digits.")
+    span = f"{stamps.LAST_SHORT_YEAR - 99} to {stamps.LAST_SHORT_YEAR}"
+    return Note("two_digit_years", f"In {title}, years of two digits were read as {span}.")
+
+
+def _from_dates(text: pl.Series, title: str, place: Place) -> Times:
+    digits, short_years = text, False
+    if not any(stamps.parse(text, order).all_valid for order in (stamps.DAY_FIRST, stamps.MONTH_FIRST)):
+        digits, short_years = in_digits(text)
+    parsed = stamps.parse(digits)
+    notes = []
+    if not parsed.all_valid:
+        parsed, order = _in_settled_order(digits, text, title, place)
+        notes.append(Note("date_order", f"The dates in {title} were read {order}."))
+        short_years = bool(digits.str.contains(r"^\s*[0-9]{1,2}[-/.][0-9]+[-/.][0-9]{2}($|[^0-9])").any())
+    if short_years:
+        notes.append(_check_short_years(parsed.local, text, title, place))
+    times = _from_stamps(parsed, text, title, place)
+    return times._replace(notes=(*notes, *times.notes))
+
+
+def _summary_rows(text: pl.Series) -> pl.Series:
+    """Rows for years, or years and quarters, that are listed with the shorter periods they sum up."""
+    years, quarters = text.str.contains(_YEAR_ROW), text.str.contains(_QUARTER_ROW)
+    for coarse in (years | quarters, years):
+        if 0 < 2 * coarse.sum() < len(text):
+            return coarse
+    return years & False
+
+
+def _from_text(text: pl.Series, title: str, place: Place) -> Times:
+    if (parsed := stamps.parse(text)).all_valid:
+        return _from_stamps(parsed, text, title, place)
+    text = text.fill_null("")
+    absent, summaries = text.str.contains(MISSING).to_numpy(), _summary_rows(text).to_numpy()
+    if not (absent.any() or summaries.any()):
+        return _from_dates(text, title, place)
+    rows = np.flatnonzero(~(absent | summaries))
+    times = _from_dates(text[rows], title, lambda position: place(int(rows[position])))
+    points, notes = np.zeros(len(text), np.int64), times.notes
+    points[rows] = times.points
+    if count := int(summaries.sum()):
+        message = f"Rows for whole years or quarters among the shorter periods were left out: {count}."
+        notes += (Note("summary_rows", message),)
+    return Times(points, times.utc, notes, absent, summaries)
+
+
+def read_times(column: Column, title: str, place: Place, locale: Locale, dates_expected: bool = False) -> Times:
+    """Times, or a refusal that names a cell. `dates_expected` lets numbers near 40,000 be spreadsheet dates."""
+    if isinstance(column, Stamps):
+        return _from_stamps(column, column, title, place)
+    if isinstance(column, pl.Series):
+        spread = column.gather_every(len(column) // 12 + 1).to_list()
+        kinds = kinds_of((cell or "").strip() for cell in spread)
+        if DATE in kinds or NUMBER not in kinds:
+            return _from_text(column, title, place)
+    return _from_numbers(read_numbers(column, title, place, locale).values, title, place, dates_expected)
