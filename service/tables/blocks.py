@@ -1,5 +1,8 @@
 """Delimited text cut into blocks of rows. polars splits large blocks; the csv module has less to set up for small."""
 
+# In a kernel, `in` is a loop and comparisons are not.
+# ruff: noqa: SIM109
+
 import csv
 import io
 from collections.abc import Iterator, Sequence
@@ -90,7 +93,9 @@ def _split_here(data: bytes, delimiter: str, width: int) -> partial[list[Column]
     return partial(_of_rows, list(zip_longest(*rows, fillvalue="")), len(rows))
 
 
-def _split_by_polars(data: bytes, delimiter: str, width: int, indexes: Sequence[int]) -> list[Column]:
+def _split_by_polars(
+    data: bytes, delimiter: str, width: int, floats: frozenset[int], indexes: Sequence[int]
+) -> list[Column]:
     if b' "' not in data[:SMALL]:  # polars does not see a quote that follows a space
         try:
             frame = pl.read_csv(
@@ -98,16 +103,18 @@ def _split_by_polars(data: bytes, delimiter: str, width: int, indexes: Sequence[
                 has_header=False,
                 separator=delimiter,
                 quote_char='"' if b'"' in data else None,
-                schema=dict.fromkeys(map(str, range(max(indexes) + 1)), pl.String),
+                schema={str(at): pl.Float64 if at in floats else pl.String for at in range(max(indexes) + 1)},
                 columns=list(indexes),
                 truncate_ragged_lines=True,
                 missing_columns="insert",
                 extra_columns="ignore",
                 raise_if_empty=False,
             )
-            return list(frame.get_columns())
+            return [column.to_numpy() if column.dtype.is_float() else column for column in frame.get_columns()]
         except pl.exceptions.PolarsError:
-            pass  # a quote inside a cell, as in 5" or in a comment, which the csv module takes as it comes
+            if not floats.isdisjoint(indexes):
+                return _split_by_polars(data, delimiter, width, frozenset(), indexes)
+    # The csv module takes a quote inside a cell, as in 5" or in a comment, as it comes.
     return _split_here(data, delimiter, width)(indexes)
 
 
@@ -130,8 +137,10 @@ def _end_of_block(data: bytes, start: int, size: int, delimiter: bytes) -> int:
     return fallback or end
 
 
-def text_blocks(data: bytes, start: int, delimiter: str, width: int) -> Iterator[Block]:
-    """The rows from a byte offset on."""
+def text_blocks(
+    data: bytes, start: int, delimiter: str, width: int, floats: frozenset[int] = frozenset()
+) -> Iterator[Block]:
+    """The rows from a byte offset on. The columns in `floats` are tried as numbers before they are read as text."""
     if len(data) - start < SMALL:
         yield Block(_split_here(data[start:], delimiter, width), last=True)
         return
@@ -139,5 +148,5 @@ def text_blocks(data: bytes, start: int, delimiter: str, width: int) -> Iterator
     size = min(max(BLOCK // 4, len(data) // 16), 2 * BLOCK) + 1000 * width
     while start < len(data):
         end = _end_of_block(data, start, size, delimiter.encode())
-        yield Block(partial(_split_by_polars, data[start:end], delimiter, width), last=end == len(data))
+        yield Block(partial(_split_by_polars, data[start:end], delimiter, width, floats), last=end == len(data))
         start = end

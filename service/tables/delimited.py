@@ -2,15 +2,17 @@
 
 import re
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
-from service.tables.blocks import BLOCK, NO_DELIMITER, count_lines, split_rows, tab_separated, text_blocks
+from service.tables.blocks import BLOCK, NO_DELIMITER, SMALL, count_lines, split_rows, tab_separated, text_blocks
 from service.tables.body import Body
 from service.tables.cells import DATE, EMPTY, MARK, NUMBER, TEXT, kind_of
 from service.tables.layout import CONVINCING, Layout, Run, find_run, lay_out
+from service.tables.numbers import Locale
 from service.tables.table import Table
 
 # Rarer characters come first: a comma is also found inside the numbers of a file that semicolons divide.
@@ -20,6 +22,7 @@ _HEAD = 1 << 12
 _LONGEST_PREAMBLE = BLOCK
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;]*\r?\n').match
 _TWO_INTEGERS = re.compile(r"-?[0-9]+,[0-9]+").fullmatch
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?").fullmatch
 NO_TABLE = "No rows of numbers were found. Send a table with a column of numbers, or JSON with a series."
 
 
@@ -54,16 +57,18 @@ def _is_one_column(whole: Run, split: _Found) -> bool:
     layout = lay_out(split.run, split.delimiter == _SPACES)
     if split.delimiter == _SPACES:
         return layout.kinds.count(NUMBER) < 2 or not layout.headers
-    if layout.headers and len(layout.headers[0]) > 1:
+    header = layout.headers[0] if layout.headers else []
+    one_name = len(header) == 2 and not header[0] and any(row.cells == header[1:] for row in split.run.seen)
+    if len(header) > 1 and not one_name:
         return False
-    if layout.skipped or not all(map(_TWO_INTEGERS, lines)):
+    if header or layout.skipped or not all(map(_TWO_INTEGERS, lines)):
         return True
     firsts, seconds = zip(*(line.split(",") for line in lines), strict=True)
     if "-0" in firsts or any(len(second) > 1 and second[0] == "0" for second in seconds):
         return True
-    if len(lines) > 5 and len({int(b) - int(a) for a, b in zip(firsts, firsts[1:], strict=False)} - {0}) == 1:
-        if len(set(firsts)) == len(firsts):
-            return False
+    steps = {float(after) - float(before) for before, after in pairwise(firsts)}
+    if len(lines) > 5 and len(steps) == 1 and steps != {0}:
+        return False
     raise Unanswerable(
         "ambiguous_number",
         f"With no header, row {whole.members[0] + 1}, {quoted(lines[0])}, could be two columns or one number with a "
@@ -126,6 +131,14 @@ def _offset_of_row(data: bytes, run: Run, row: int) -> int:
     return offset
 
 
+def _plain_columns(layout: Layout, delimiter: str) -> frozenset[int]:
+    """Columns that start with numbers as programs write them. The anchor's text is needed to find odd rows."""
+    if Locale(layout.samples, delimiter).points_may_group:
+        return frozenset()
+    plain = (at for at, sample in enumerate(layout.samples) if sample and all(map(_PLAIN_NUMBER, sample)))
+    return frozenset(plain) - {layout.anchor}
+
+
 def read_delimited(data: bytes, limits: Limits) -> Table:
     """A table from UTF-8 text."""
     if b"\r" in data[:_LONGEST_PREAMBLE] and re.search(rb"\r[^\n]", data[: 16 * _HEAD]):
@@ -146,7 +159,8 @@ def read_delimited(data: bytes, limits: Limits) -> Table:
     aligned = delimiter == _SPACES
     layout = lay_out(run, aligned)
     limits.require("max_cells", (count_lines(data) - layout.start) * layout.width, "cells")
+    floats = frozenset() if aligned or len(data) < SMALL else _plain_columns(layout, delimiter)
     if aligned:
         data, delimiter = tab_separated(data), "\t"
-    blocks = partial(text_blocks, data, _offset_of_row(data, run, layout.start), delimiter, layout.width)
+    blocks = partial(text_blocks, data, _offset_of_row(data, run, layout.start), delimiter, layout.width, floats)
     return Body(blocks, layout, limits, _SPACES if aligned else delimiter, layout.start + 1).table()

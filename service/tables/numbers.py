@@ -19,9 +19,10 @@ from service.tables.units import Units, common_unit
 _BARE = r"^[-+]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?$"
 _DECORATED = (
     rf"^(?P<sign>[-+]?)(?P<currency>{CURRENCY_PATTERN})?\s*(?P<inner_sign>-?)"
-    rf"(?P<digits>[.,]?[0-9](?:[0-9.,_]*[0-9])?\.?(?:[eEdD][-+]?[0-9]+)?)(?P<last_sign>-?)(?P<suffix> ?{UNIT_PATTERN})?$"
+    rf"(?P<digits>[.,]?[0-9](?:[0-9.,_]*[0-9])?\.?(?:[eEdD][-+]?[0-9]+)?)(?P<last_sign>-?)"
+    rf"(?P<suffix> ?{UNIT_PATTERN})?$"
 )
-_SENTINELS = frozenset([-99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999, 999.9, 9999.9, 99999.9])
+_SENTINELS = frozenset([-99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999])
 
 
 def _written_with(decimal: str) -> str:
@@ -195,10 +196,10 @@ def checked(numbers: Numbers, title: str, place: Place) -> Numbers:
         row = int(np.isinf(values).argmax())
         problem = "is not a finite number. Correct the cell, or empty it to leave a gap."
         raise bad_cell("not_a_number", place(row), title, float(values[row]), problem)
-    for code in _SENTINELS.intersection((low, high)):
+    if (code := low) in _SENTINELS:
         rest = np.where(values == code, np.nan, values)
         count, least, greatest = extent(rest)
-        if count >= 5 and max(least - code, code - greatest) > max(greatest - least, abs(code)) / 2:
+        if count >= 5 and least - code > max(greatest - least, abs(code)) / 2:
             message = f"In {title}, {code:g} was read as a mark for missing: it lies far outside the other values."
             return Numbers(rest, numbers.unit, (*numbers.notes, Note("missing_code", message)))
     return Numbers(values, numbers.unit, numbers.notes)

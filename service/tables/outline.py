@@ -1,5 +1,8 @@
 """The outline of a JSON text, found without parsing it: its size, and where its longest array can be cut."""
 
+# In a kernel, `in` is a loop and comparisons are not.
+# ruff: noqa: SIM109
+
 import json
 from collections.abc import Iterator
 from itertools import pairwise

@@ -77,6 +77,13 @@ def _name(metric: dict[str, Any]) -> str:
     return f"{metric.get('__name__', '')}{f'{{{labels}}}' if labels else ''}" or "value"
 
 
+def _short_names(metrics: list[dict[str, Any]]) -> list[str]:
+    """Without the labels that several series all share, which would crowd out the rest of a name in a message."""
+    shared = {key for key, label in metrics[0].items() if all(metric.get(key) == label for metric in metrics)}
+    shared = shared - {"__name__"} if len(metrics) > 1 else set()
+    return distinct(_name({key: label for key, label in metric.items() if key not in shared}) for metric in metrics)
+
+
 def _read_pairs(lines: bytes) -> tuple[Stamps, Column]:
     times, values = [], []
     for block in text_blocks(lines, 0, ",", 3):
@@ -118,12 +125,13 @@ def read_prometheus(data: bytes, limits: Limits) -> Table:
         for key, label in metric.items()
         for alias in (str(label), f"{key}={label}")
     ]
+    aliases += [(_name(metric), at) for at, metric in enumerate(metrics)]
     rows = [slice(bounds[at], bounds[at + 1]) for at in range(len(results))]
 
     def place(position: int) -> str:
         return f"the sample at {np.datetime64(int(time.local[position]), 'us').astype('datetime64[s]')}Z"
 
-    table = in_memory({"time": time, "value": value}, place, Labels(distinct(map(_name, metrics)), rows, aliases))
+    table = in_memory({"time": time, "value": value}, place, Labels(_short_names(metrics), rows, aliases))
     table.kinds[1] = NUMBER
     if isinstance(warnings := reply.get("warnings"), list) and warnings:
         table.notes += (Note("prometheus_warning", f"Prometheus warned: {quoted(warnings[0], 200)}."),)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -55,13 +55,15 @@ def _document(data: bytes, shape: Outline) -> Any:
     return restored(parse(data[: shape.cuts[0]] + b'"\\u0000longest array"' + data[shape.cuts[-1] + 1 :]))
 
 
-def _fields(records: Sequence[Mapping[str, Any]], limits: Limits, prefix: str = "") -> Iterator[tuple[str, Column]]:
+def _fields(records: Sequence[dict[str, Any]], limits: Limits, prefix: str = "") -> Iterator[tuple[str, Column]]:
     """The columns of some records; a nested object gives columns named outer.inner."""
-    keys = dict.fromkeys(chain.from_iterable(records))
+    keys = records[0] if records else {}
+    if len(set[str]().union(*records)) > len(keys):
+        keys = dict.fromkeys(chain.from_iterable(records))
     limits.require("max_columns", len(keys), "columns")
     limits.require("max_cells", len(keys) * len(records), "cells")
     for key in keys:
-        values = [record.get(key) for record in records]
+        values = list(map(dict.get, records, repeat(key)))
         if isinstance(next((value for value in values if value is not None), None), dict):
             yield from _fields([v if isinstance(v, dict) else {} for v in values], limits, f"{prefix}{key}.")
         else:

@@ -1,7 +1,6 @@
 """From a table and the names in a request to series on their grid."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -105,10 +104,11 @@ class _Builder:
         if source and source.guessed and offer.column in source.indexes:
             series = Series(values, None, regressors, name, None, unit, (*about, *notes))
         else:
-            series = Series(values, None, regressors, name, None, unit, (*about, *catalogue.notes, *notes))
+            timed = time_name(table, source) if source else None
+            series = Series(values, None, regressors, name, timed, unit, (*about, *catalogue.notes, *notes))
             if source and times:
                 grid = self._grid(times, offer.rows, values)
-                series = grid.series(replace(series, time_column=time_name(table, source)))
+                series = grid.series(series)
         self._values += len(series.values) * (1 + len(regressors))
         self._limits.require("max_values", self._values, "values")
         return series

@@ -4,8 +4,11 @@ It is several times faster than strptime, keeps each offset apart from its wall-
 cells differ in precision. Other spellings are first rewritten to this one, in `spellings`.
 """
 
+# In a kernel, `in` is a loop and comparisons are not.
+# ruff: noqa: SIM109
+
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -13,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
-from service.domain.kernels import INT, kernel
+from service.domain.kernels import INT, Function, kernel
 
 Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
@@ -51,29 +54,37 @@ class Stamps:
         return not len(self.local) or bool(self.local.min() != INVALID)
 
 
-@kernel(INT, INT, INT)
+def _inlined(function: Function) -> Function:
+    """A part of the kernel. A call that counts references to its array would cost more than its work."""
+    return cast("Function", numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
+
+
+@_inlined
 def _days_since_1970(year: int, month: int, day: int) -> int:
     """Hinnant's days_from_civil, or `INVALID`."""
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
     length = 28 + leap if month == 2 else 30 + (month + month // 8) % 2
-    if not (year >= 1 and 1 <= month <= 12 and 1 <= day <= length):
+    if not (1 <= year <= 9999 and 1 <= month <= 12 and 1 <= day <= length):
         return INVALID
     year -= month <= 2
     within = (153 * (month + 9 if month <= 2 else month - 3) + 2) // 5 + day - 1
     return year * 365 + year // 4 - year // 100 + year // 400 + within - 719_468
 
 
-@kernel(BYTES, INT)
+@_inlined
 def _digits(text: Bytes, at: int) -> tuple[int, int]:
     """The number that starts at a position, and the position after it."""
-    value = 0
-    while _ZERO <= text[at] <= _NINE:
-        value = min(value * 10 + text[at] - _ZERO, 10**15)
+    value, stop = 0, at + 9
+    while at < stop:
+        digit = numba.int64(text[np.uint64(at)]) - _ZERO  # an unsigned index is not tested for wrapping
+        if digit < 0 or digit > 9:
+            break
+        value = value * 10 + digit
         at += 1
     return value, at
 
 
-@kernel(BYTES, INT, INT)
+@_inlined
 def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
     first, one = _digits(text, start)
     if not _DASH <= text[one] <= _SLASH:
@@ -96,7 +107,7 @@ def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
     return _days_since_1970(year, month, day), end
 
 
-@kernel(BYTES, INT)
+@_inlined
 def _clock(text: Bytes, start: int) -> tuple[int, int]:
     hour, at = _digits(text, start)
     minute = second = fraction = 0
@@ -119,7 +130,7 @@ def _clock(text: Bytes, start: int) -> tuple[int, int]:
     return ((hour * 60 + minute) * 60 + second) * SECOND + fraction, at
 
 
-@kernel(BYTES, INT)
+@_inlined
 def _offset(text: Bytes, start: int) -> tuple[int, int]:
     sign = start + (text[start] == _SPACE)
     if text[sign] | _LOWER_CASE == _Z:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from python_calamine import CellError
 
 from service.domain.kernels import Floats
 from service.domain.results import Note
@@ -116,11 +117,9 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 
 def take(column: Column, rows: Rows) -> Column:
-    return column.filter(rows) if isinstance(column, pl.Series) and _is_mask(rows) else column[rows]
-
-
-def _is_mask(rows: Any) -> bool:
-    return isinstance(rows, np.ndarray) and rows.dtype == bool
+    if isinstance(column, pl.Series) and isinstance(rows, np.ndarray) and rows.dtype == bool:
+        return column.filter(rows)
+    return column[rows]
 
 
 def as_text(column: Column) -> pl.Series:
@@ -148,6 +147,8 @@ def cell_text(value: object) -> str:
     """A value from JSON or a spreadsheet, as a delimited file would have it."""
     if isinstance(value, str):
         return value
+    if isinstance(value, CellError):
+        return value.value
     return "" if value is None else repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 

@@ -4,6 +4,9 @@ calamine is fast, but lays a sheet out as a full rectangle, so one stray cell in
 XML is therefore measured first, and a workbook that is mostly empty space is streamed by openpyxl instead.
 """
 
+# In a kernel, `in` is a loop and comparisons are not.
+# ruff: noqa: SIM109
+
 import io
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -109,8 +112,8 @@ def _with_calamine(data: bytes) -> _Book:
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
 
     def open_sheet(name: str) -> Callable[[], SheetRows]:
-        sheet = book.get_sheet_by_name(name)
-        return sheet.iter_rows if sheet.height else lambda: iter(())
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        return lambda: sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.height else iter(())
 
     return _Book(book.sheet_names, open_sheet)
 
@@ -155,7 +158,7 @@ def _without_strays(row: Sequence[Any]) -> list[str]:
 
 def _columns(columns: list[tuple[Any, ...]], height: int, indexes: Sequence[int]) -> list[Column]:
     def cells(index: int) -> Sequence[object]:
-        return [None if cell == "" else cell for cell in columns[index]] if index < len(columns) else [None] * height
+        return columns[index] if index < len(columns) else [None] * height
 
     return [column_of(cells(index)) for index in indexes]
 
