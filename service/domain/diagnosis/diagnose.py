@@ -56,7 +56,7 @@ class Diagnosis(Analysis):
     seasonal_period: int | None
     """The length of the season in steps."""
     suggested_transform: tuple[str, ...]
-    """The `transform` to send next for a stationary series, including those already applied; empty if none is needed."""
+    """The `transform` that should leave a stationary series, with those already applied; empty if none is needed."""
     alpha: float
     """The significance level of the tests."""
     rows: list[Evidence]

@@ -5,15 +5,19 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from service.domain.correlation import correlogram, partial_autocorrelations
 from service.domain.deadline import checkpoint
 from service.domain.diagnosis.yardstick import autoregression_bic
 from service.domain.kernels import VECTOR, Floats, kernel
+from service.domain.series import Series
 
 MOST_EVENTS = 4
-SPIKE_SIZE = 5.0  # in mean absolute steps nearby
-STANDS_ALONE = 1.7  # times the size of the next largest
-NEARBY = 12
+SPIKE_SIZE = 6.0  # times the mean size nearby
+STANDS_ALONE = 1.6  # times the size of the next largest; twice that under heavy tails
+HEAVY_TAIL = 7.5  # times the median size: five standard deviations of normal noise
+REACH, NEARBY = 2, 20
 SHORTEST_LEVEL = 5
 LEAST_SHIFT = 0.5  # in standard deviations of what the levels leave
 
@@ -25,52 +29,59 @@ class Event(NamedTuple):
     size: float
 
 
-@kernel(VECTOR)
-def _excess(x: Floats) -> Floats:
-    """How far each value lies beyond both its neighbours."""
-    beyond = np.empty(len(x))
-    for t in range(len(x)):
-        before, after = x[t - 1 if t else 1], x[t + 1 if t < len(x) - 1 else t - 1]
-        low, high = (before, after) if before < after else (after, before)
-        beyond[t] = x[t] - high if x[t] > high else x[t] - low if x[t] < low else 0.0
-    return beyond
-
-
-def _closed(values: Floats) -> tuple[Floats, Floats | range]:
+def _closed(values: Floats) -> tuple[Floats, NDArray[np.intp] | range]:
     """The values without gaps, and the position of each."""
     gaps = np.isnan(values)
     return (values[~gaps], np.flatnonzero(~gaps)) if gaps.any() else (values, range(len(values)))
 
 
-def _outstanding(sizes: Floats, background: Floats) -> list[int]:
-    """The few positions whose size dwarfs every other, and also the `background` around them."""
+def _outstanding(sizes: Floats) -> list[int]:
+    """The few positions whose size dwarfs those around them and every other. Each hides its own side lobes."""
     magnitude = np.abs(sizes)
-    top = np.flatnonzero(magnitude >= magnitude.max() / 3)
-    if len(top) <= MOST_EVENTS:
-        top = np.argpartition(magnitude, -MOST_EVENTS - 1)[-MOST_EVENTS - 1 :]
-    top = top[np.argsort(-magnitude[top])[: MOST_EVENTS + 1]]
+    typical = float(np.median(magnitude[:: len(sizes) // 5000 + 1]))
+    tops, heights = [], []
+    for _ in range(MOST_EVENTS + 1):
+        tops.append(at := int(magnitude.argmax()))
+        heights.append(magnitude[at])
+        magnitude[max(at - REACH, 0) : at + REACH + 1] = 0
     lone = []
-    for count in range(1, MOST_EVENTS + 1):
-        at = int(top[count - 1])
-        around = np.concatenate((background[max(at - NEARBY, 0) : max(at - 1, 0)], background[at + 1 : at + NEARBY]))
-        if not magnitude[at] > SPIKE_SIZE * np.abs(around).mean():
+    for count, at in enumerate(tops[:-1], 1):
+        around = np.concatenate((sizes[max(at - NEARBY, 0) : max(at - REACH, 0)], sizes[at + REACH + 1 : at + NEARBY]))
+        if not heights[count - 1] > SPIKE_SIZE * max(np.abs(around).mean(), typical):
             break
-        if magnitude[at] > STANDS_ALONE * magnitude[top[count]]:
-            lone = sorted(top[:count].tolist())
+        heavy_tails = heights[count] > HEAVY_TAIL * typical
+        if heights[count - 1] > STANDS_ALONE * (2 if heavy_tails else 1) * heights[count]:
+            lone = sorted(tops[:count])
     return lone
 
 
+def _interpolation_errors(x: Floats, polynomial: Floats) -> Floats:
+    """The innovations that each value enters, weighted as it enters them. Wrong for the first `REACH` values."""
+    return np.convolve(np.convolve(x, polynomial, "valid"), polynomial[::-1])
+
+
 def find_spikes(values: Floats) -> list[Event]:
-    """Single values far from both neighbours. Heavy tails and turbulent spells give many such, and none counts."""
+    """Values far from what an AR(2) interpolates (Fox, 1972). Heavy tails and turbulent spells do not count."""
     x, places = _closed(values)
-    excess = _excess(x)
-    return [Event(int(places[at]), float(excess[at])) for at in _outstanding(excess, np.diff(x))]
+    first, second = partial_autocorrelations(correlogram(Series(x).centered(), REACH).acf)
+    polynomial = np.nan_to_num([1, -first * (1 - second), -second])
+    errors, weights = _interpolation_errors(x, polynomial), np.cumsum(polynomial**2)
+    errors[:REACH] = _interpolation_errors(x[2 * REACH :: -1], polynomial)[: -REACH - 1 : -1]
+    for end in (errors[:REACH], errors[: -REACH - 1 : -1]):  # these enter fewer innovations
+        end *= np.sqrt(weights[-1] / weights[:REACH])
+    spikes = []
+    for at in _outstanding(errors):
+        size = errors[at] / math.sqrt(weights[-1] * weights[min(at, len(x) - 1 - at, REACH)])
+        # The edge of a step is badly interpolated too, but it stays level with the value on one side.
+        if all((x[at] - x[beside]) / size > 0.4 for beside in (at - 1, at + 1) if 0 <= beside < len(x)):
+            spikes.append(Event(int(places[at]), float(size)))
+    return spikes
 
 
 def find_jumps(residuals: Floats) -> list[Event]:
     """Lone large innovations. In an integrated process each moves the level for good."""
     x, places = _closed(residuals)
-    return [Event(int(places[at]), float(x[at])) for at in _outstanding(x, 1.4 * x)]
+    return [Event(int(places[at]), float(x[at])) for at in _outstanding(x)]
 
 
 @kernel(VECTOR)
@@ -97,9 +108,14 @@ class Shifts(NamedTuple):
     rest: Floats
 
 
-def find_shifts(values: Floats) -> Shifts | None:
+def find_shifts(values: Floats, sloped: bool) -> Shifts | None:
     """By binary segmentation, where steps explain the series better than a trend and a short autoregression do."""
     x, places = _closed(values)
+    if sloped:  # the median change over a short span is not moved by a few steps
+        span = max(len(x) // 10, 1)
+        x = x - np.median((x[span:] - x[:-span])[:: len(x) // 5000 + 1]) / span * np.flatnonzero(~np.isnan(values)) * (
+            len(x) / len(values)
+        )
     sums, cuts, penalty = np.append(0, x.cumsum()), [0, len(x)], shift_penalty(len(x))
     best, bar = None, None
     for count in range(1, MOST_EVENTS + 1):
@@ -117,8 +133,8 @@ def find_shifts(values: Floats) -> Shifts | None:
             if count > 1:
                 break
             continue
-        bar = autoregression_bic(x) + math.log(len(x)) if bar is None else bar
-        if (score := autoregression_bic(rest, sloped=False) + count * penalty) < bar:
+        bar = autoregression_bic(x) + math.log(len(x)) * (not sloped) if bar is None else bar
+        if (score := autoregression_bic(rest, sloped) + count * penalty) < bar:
             events = [Event(int(places[at]), float(size)) for at, size in zip(cuts[1:-1], np.diff(levels), strict=True)]
             best, bar = (events, rest), score
         elif count > 1 and score > bar + 10 * penalty and gain < len(x) / 10:

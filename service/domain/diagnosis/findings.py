@@ -10,6 +10,7 @@ from service.domain.diagnosis.events import Event, find_jumps, find_shifts, find
 from service.domain.diagnosis.season import Season, find_season
 from service.domain.fitting import garch
 from service.domain.fitting.estimation import ArmaEstimate
+from service.domain.fitting.search import SEARCH_VALUES
 from service.domain.fitting.selection import Choice, Selector, UnitRoots, attempt
 from service.domain.kernels import Floats
 from service.domain.portmanteau import Portmanteau, ljung_box
@@ -31,7 +32,9 @@ Process = Literal[
     "seasonal",
     "unclear",
 ]
-Doubt = Literal["short", "sparse", "line", "deterministic", "flat", "shift", "residuals", "differencing", "explosive"]
+Doubt = Literal[
+    "short", "sparse", "line", "deterministic", "flat", "shift", "residuals", "differencing", "explosive", "sticky"
+]
 
 SHORTEST, ENOUGH = 20, 50
 STRICTER = 5  # a check overturns the simpler answer only at alpha over this, because several are made
@@ -116,8 +119,6 @@ def _check(found: Findings, choice: Choice) -> None:
     test = found.residual_test = attempt(ljung_box, residuals, max(lags, terms + 3), terms, "ljung_box", found.alpha)
     found.volatility = sizes = attempt(volatility, latest(residuals), max(min(20, residuals.n // 5), 1))
     found.clustering = sizes if isinstance(sizes, Unanswerable) else _clustering(sizes, found.alpha)
-    if specification.d:
-        found.jumps = [Event(at + specification.d, size) for at, size in find_jumps(estimate.residuals)]
 
     if (
         estimate.sigma * found.standard.scale < 10 * found.series.resolution
@@ -135,6 +136,8 @@ def _check(found: Findings, choice: Choice) -> None:
         found.doubt = "differencing"
     elif found.clustered and found.process == "weak_white_noise" and found.series.n >= garch.SHORTEST:
         found.estimate = garch.estimate_garch(estimate)
+    elif specification.d:
+        found.jumps = [Event(at + specification.d, size) for at, size in find_jumps(estimate.residuals)]
 
 
 def _values(standard: Standardized) -> Floats:
@@ -153,21 +156,44 @@ def _grows_exponentially(series: Series) -> bool:
     return straight < 0.02 and curved > 10 * straight
 
 
+def _is_sticky(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(np.count_nonzero(steps == 0) >= max(0.9 * np.count_nonzero(steps == steps), 1))
+
+
+def _try_runners_up(found: Findings, choice: Choice) -> None:
+    """BIC is frugal, so an order a little behind may be the one that leaves clean residuals."""
+    for other in choice.runners_up(10):
+        trial = replace(found, doubt=None)
+        _check(trial, other)
+        if not trial.doubt and isinstance(trial.residual_test, Portmanteau) and not trial.residual_test.robust.reject:
+            vars(found).update(vars(trial))
+            return
+
+
 def _model(found: Findings, values: Floats) -> None:
     series = found.series
     choice = Selector(series, found.standard, robust=True).choose(None, found.unit_roots)
-    if shifts := find_shifts(values):
-        rest = Series(shifts.rest, rounding=series.resolution / found.standard.scale + 1e-12)
-        if rest.is_constant:
+    wanders = bool(choice.specification.d) or choice.specification.trend == "linear"
+    rivals = []
+    for trend in ("constant", "linear")[: 1 + wanders]:
+        if not (shifts := find_shifts(values, trend == "linear")):
+            continue
+        if Series(shifts.rest, rounding=series.resolution / found.standard.scale + 1e-12).is_constant:
             found.doubt, found.shifts = "shift", shifts.events
             return
         # On the scale of the whole series, so that the two likelihoods can be compared.
         standard = found.standard._replace(z=np.nan_to_num(shifts.rest))
-        rival = Selector(series, standard, robust=True).with_differences(0, "constant")
-        if rival.lead_over(choice) > len(shifts.events) * shift_penalty(series.n):
-            found.doubt, found.shifts, found.choice = "shift", shifts.events, rival
-            return
-    _check(found, choice)
+        rival = Selector(series, standard, robust=True).order(0, trend)
+        rivals.append((rival.lead_over(choice) - len(shifts.events) * shift_penalty(series.n), rival, shifts.events))
+    if rivals and (best := max(rivals, key=lambda entry: entry[0]))[0] > 0:
+        found.doubt, found.choice, found.shifts = "shift", best[1], best[2]
+    elif choice.specification.d and _is_sticky(values):
+        found.doubt = "sticky"
+    else:
+        _check(found, choice)
+        if found.doubt == "residuals" and choice.p + choice.q and series.n <= SEARCH_VALUES:
+            _try_runners_up(found, choice)
 
 
 def investigate(series: Series, alpha: float) -> Findings:

@@ -12,19 +12,21 @@ from scipy import fft
 
 from service.domain.correlation import correlogram
 from service.domain.deadline import checkpoint
-from service.domain.diagnosis.yardstick import autoregression_bic
+from service.domain.diagnosis.yardstick import FLOOR, autoregression_bic
 from service.domain.kernels import Floats
 from service.domain.series import Series, Standardized
 from service.domain.significance import PValue, chi_squared_p
 from service.domain.spectrum import periodogram
 from service.domain.timeline import DAY, YEAR
 
-LEVEL = 1e-3
+LEVEL = 5e-4
 LEAST_SHARE = 0.01  # of the one-step variance; a fainter season is not worth a seasonal difference
 COMMON_PERIODS = (4, 7, 12, 24, 48, 52, 60, 96, 144, 168, 288, 336, 365, 720, 1440, 2016, 3600, 10080, 86400)
 WINDOW, CYCLES = 20_000, 8  # a period is confirmed on the latest values: the greater of this many and these cycles
 BAND = 25  # frequencies that share a background level
 LONGEST_ECHO = 400
+EXACT = 1e-6  # in standard deviations
+CALENDAR, COMMON = 3, 30  # how many tries a period of each kind is charged for; any other is one of n
 
 
 class Season(NamedTuple):
@@ -33,8 +35,8 @@ class Season(NamedTuple):
     length: float
     statistic: float
     p: PValue
-    merit: float
-    fixed: bool = True
+    merit: float  # the gain for each value, less a charge for each parameter
+    search_cost: float = 0.0
 
     @property
     def period(self) -> int:
@@ -104,6 +106,13 @@ def _confirm(values: Floats, length: float, searched: float, baselines: dict[int
     values = values[-max(WINDOW, CYCLES * period) :]
     if (n := int(np.isfinite(values).sum())) < max(16, 1.5 * period):
         return None
+    repeats = Series(values[period:] - values[:-period], rounding=EXACT)
+    if repeats.n >= max(period, 8) and repeats.is_constant and not Series(np.diff(values), rounding=EXACT).is_constant:
+        # An autoregression can reproduce an exact sinusoid too, so the comparison below would see no gain.
+        statistic = -n * math.log(FLOOR)
+        return Season(period, statistic, chi_squared_p(statistic, period - 1), statistic / n + 1 / period)
+    # Over a few cycles a wandering level can pass for a slow pattern, unless the calendar vouches for the period.
+    searched *= 1000 if period > 24 and n < 6 * period and searched > CALENDAR else 1
     rest, present = _about_moving_average(values, period)
     bins = period if length == period else max(period, 64)
     phase = (np.arange(len(values)) * (bins / length) + 0.5).astype(np.int64) % bins
@@ -117,8 +126,8 @@ def _confirm(values: Floats, length: float, searched: float, baselines: dict[int
         statistic = max(gain * (n - df / 2 - 8) / n, 0.0)  # Bartlett's correction
         log_p = chi_squared_p(statistic, df).log10 * math.log(10) + math.log(searched)
         if log_p < math.log(LEVEL) and statistic - df > LEAST_SHARE * n:
-            merit = (gain - 3 * df - 2 * math.log(searched)) / n
-            found.append(Season(length, statistic, PValue.from_log(log_p), merit))
+            merit, cost = (gain - 3 * df) / n, 2 * math.log(searched) / n
+            found.append(Season(length, statistic, PValue.from_log(log_p), merit, cost))
     return max(found, key=lambda season: season.merit, default=None)
 
 
@@ -139,7 +148,7 @@ def _echo(flat: Series) -> Season | None:
     top = int(np.argmax(first * passing))
     statistic = float(ratios[top] ** 2)
     p = PValue.from_log(chi_squared_p(statistic, 1).log10 * math.log(10) + math.log(most))
-    return Season(float(lags[top]), statistic, p, 0.0, fixed=False)
+    return Season(float(lags[top]), statistic, p, 0.0)
 
 
 def find_season(series: Series, values: Floats) -> Season | None:
@@ -148,19 +157,26 @@ def find_season(series: Series, values: Floats) -> Season | None:
     if flat.n < 15 or flat.is_constant:
         return None
     calendar, echo = _calendar_periods(series), _echo(flat)
-    proposed: dict[float, float] = {float(period): 3 for period in calendar if 2 * period <= length <= 5 * WINDOW}
+    proposed: dict[float, float] = {period: CALENDAR for period in calendar if 2 * period <= length <= 5 * WINDOW}
     for frequency in _lines(flat.centered()):
-        near = [m for m in (*calendar, *COMMON_PERIODS, round(1 / frequency)) if abs(1 / m - frequency) * length < 0.2]
-        if near:
-            proposed.setdefault(near[0], 3 if near[0] in calendar else 30 if near[0] in COMMON_PERIODS else length)
-        else:
+        whole = (*calendar, *COMMON_PERIODS, round(1 / frequency))
+        near = [period for period in whole if abs(1 / period - frequency) * length < 0.2]
+        for period in near:
+            proposed.setdefault(
+                period, CALENDAR if period in calendar else COMMON if period in COMMON_PERIODS else length
+            )
+        if not near:
             proposed[1 / frequency] = 3 * length
     for period in (4, 7, 12, 24) if length <= WINDOW and not calendar else ():
         if 3 * period <= length:
-            proposed.setdefault(period, 30)
+            proposed.setdefault(period, COMMON)
     if echo:
         proposed.setdefault(echo.length, length)
     baselines: dict[int, float] = {}
-    confirmed = [_confirm(values, cycle, searched, baselines) for cycle, searched in proposed.items()]
-    best = max(filter(None, confirmed), key=lambda season: season.merit, default=None)
-    return echo if echo and (best is None or best.length < echo.length) else best
+    confirmed = [season for cycle, tries in proposed.items() if (season := _confirm(values, cycle, tries, baselines))]
+    if not confirmed:
+        return echo
+    likeliest = max(confirmed, key=lambda season: season.merit - season.search_cost)
+    # A familiar period must not win merely by being a multiple of the true one.
+    best = max((one for one in confirmed if not likeliest.length % one.length), key=lambda season: season.merit)
+    return echo if echo and best.length < echo.length else best

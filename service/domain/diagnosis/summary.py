@@ -21,6 +21,8 @@ DOUBTS = {
     "flat": "Otherwise the series is a constant or a straight line, with no random part to name.",
     "deterministic": "The series follows from its own past almost exactly, so it is a formula, not a random process.",
     "explosive": "The series grows or decays exponentially, which no ARIMA model of these values describes.",
+    "sticky": "The series stays put at nine steps in ten or more, and moves in rare jumps, as a setting or a coarsely "
+    "rounded gauge does. No ARIMA model describes that; look at when it changes, or send finer values.",
     "differencing": "The series is too short to tell whether it returns to a level or wanders like a random walk.",
 }
 
@@ -40,7 +42,7 @@ def wants_log(series: Series) -> bool:
 
 def next_transforms(found: Findings) -> tuple[str, ...]:
     """The whole `transform` list that should leave a stationary series; empty if none is called for."""
-    steps = ["log"] if found.doubt == "explosive" or wants_log(found.series) else []
+    steps = ["log"] if found.doubt == "explosive" or (not found.shifts and wants_log(found.series)) else []
     if found.season:
         steps.append(f"diff:{found.season.period}")
     elif found.doubt == "explosive":
@@ -167,10 +169,11 @@ def summarise(found: Findings, model: Model | None) -> str:
         count = "a level shift" if len(found.shifts) == 1 else f"{len(found.shifts)} level shifts"
         choice = found.choice
         between = "constant" if not choice else "autocorrelated" if choice.p + choice.q else "like white noise"
+        between += " about a trend" if choice and choice.specification.trend == "linear" else ""
         sentences += [
-            f"The series has {count} ({found.describe(found.shifts)}), which explains "
-            "it better than a trend, a random walk or an ARMA model does.",
-            f"Within each level it is {between}, but no one process describes the whole.",
+            f"The series has {count} ({found.describe(found.shifts)}), and allowing for that fits "
+            "better than a trend, a random walk or an ARMA model alone.",
+            f"Otherwise it is {between}, but no one process describes the whole.",
             "Find out what changed, and diagnose the values since the last shift on their own.",
         ]
     elif found.doubt == "residuals" and model and isinstance(found.residual_test, Portmanteau):

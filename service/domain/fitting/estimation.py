@@ -13,7 +13,6 @@ from service.domain.fitting.search import Maximum, Search
 from service.domain.kernels import Floats
 from service.errors import Unanswerable
 
-FINAL_TOLERANCE = 1e-9
 HESSIAN_STEP = 2e-4
 
 
@@ -124,12 +123,7 @@ class ArmaEstimate:
 
 
 def estimate(search: Search, p: int, q: int) -> ArmaEstimate:
-    """The search's best maximum, taken to full precision."""
-    maximum = search.best(p, q)
-    if p + q and search.pilot is search:
-        refined = search.descend(maximum.point, p, maximum.inverse_hessian, FINAL_TOLERANCE)
-        maximum = refined._replace(converged=refined.converged or maximum.converged)
-    return ArmaEstimate.at(search.problem, maximum, p)
+    return ArmaEstimate.at(search.problem, search.best(p, q), p)
 
 
 def estimate_arma(values: Floats, design: Floats, p: int, q: int) -> ArmaEstimate:

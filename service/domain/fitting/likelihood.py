@@ -16,14 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.domain.fitting.lanes import LANES, any_above, lane, load, spread, store
-from service.domain.kernels import INT, MATRIX, OUT_MATRIX, OUT_VECTOR, Floats, kernel
+from service.domain.kernels import BOOL, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, Floats, kernel
 
 # What a step is. STARTUP is observed, but only fixes the initial slope of a twice-integrated series.
 OBSERVED, GAP, STARTUP = 0, 1, 2
 Pattern = NDArray[np.uint8]
 PATTERN = numba.types.Array(numba.uint8, 1, "C", readonly=True)
 
-SETTLED = 1e-10  # a state variance, in innovation variances, that counts as zero
+SETTLED = 1e-9  # a state variance, in innovation variances, that counts as zero
 DIFFUSE = 1e7  # the variance of a start-up value about which nothing is known
 MAX_VARIANCE = 1e12  # of the AR part; beyond it the initial covariance is lost to rounding
 EXACT_FIT = 1e-26  # the least residual variance, for values of variance 1
@@ -66,7 +66,7 @@ def expand(points: Floats, p: int, size: int) -> tuple[Floats, Floats, Floats]:
             value = points[min(i, len(points) - 1), j]
             partials[j, i] = math.tanh(value) if j < p else math.sin(value)
     _levinson(partials, p, q, ma, pure)
-    _levinson(partials, np.int64(0), p, ar, pure)
+    _levinson(partials, 0, p, ar, pure)
     for i in range(LANES):
         if not pure[0, i] < MAX_VARIANCE:
             pure[0, i] = np.nan
@@ -95,6 +95,91 @@ def expand(points: Floats, p: int, size: int) -> tuple[Floats, Floats, Floats]:
     return ar, ma, covariance
 
 
+@kernel(OUT_MATRIX, OUT_VECTOR)
+def _add_logs(product: Floats, totals: Floats) -> None:
+    for i in range(LANES):
+        totals[i] += np.log(product[0, i])
+
+
+_MODEL = numba.types.UniTuple(OUT_MATRIX, 4)
+_RECORD = numba.types.Tuple((MATRIX, OUT_MATRIX, OUT_VECTOR))
+
+
+@numba.njit(  # type: ignore[untyped-decorator]
+    [(INT, INT, BOOL, _MODEL, MATRIX, PATTERN, _RECORD, OUT_MATRIX, OUT_VECTOR)],
+    cache=True,
+    forceinline=True,
+    error_model="numpy",
+)
+def _sweep(
+    size: int,
+    count: int,
+    recording: bool,
+    model: tuple[Floats, Floats, Floats, Floats],
+    columns: Floats,
+    pattern: Pattern,
+    record: tuple[Floats, Floats, Floats],
+    work: Floats,
+    log_variances: Floats,
+) -> None:
+    """The filter's steps. It is inlined, so that where the sizes are constants its short loops are unrolled."""
+    (ar, ma, integrated, covariance), (mix, errors, variances), width = model, record, size + 1
+    gram = 1  # where each part of `work` starts; its first row passes the product of the variances to `_add_logs`
+    gain = gram + count * count
+    innovation = gain + size
+    state = innovation + count
+    settled = False
+    variance = precision = product = spread(1.0)
+    for t in range(len(pattern)):
+        kind = pattern[t]
+        if not settled or kind == GAP:
+            trace = variance = load(covariance, 0) + 1.0
+            precision = 1.0 / variance
+            for i in range(size):
+                store(work, gain + i, (load(covariance, i + 1) + load(ma, i)) * precision)
+            for i in range(size):
+                own, shared = load(ma, i), load(work, gain + i) * variance
+                for j in range(i, size):
+                    rest = load(covariance, (i + 1) * width + j + 1) + own * load(ma, j)
+                    store(covariance, i * width + j, rest - shared * load(work, gain + j))
+                trace = trace + load(covariance, i * width + i)
+            settled = kind != GAP and not any_above(trace, 1 + SETTLED)
+            if kind == OBSERVED:
+                product = product * variance
+                if any_above(product, 1e200):
+                    store(work, 0, product)
+                    _add_logs(work, log_variances)
+                    product = spread(1.0)
+            elif kind == GAP:
+                for i in range(size):
+                    shared = (load(integrated, i) + load(work, gain + i)) * variance
+                    for j in range(i, size):
+                        unknown = shared * (load(integrated, j) + load(work, gain + j))
+                        store(covariance, i * width + j, load(covariance, i * width + j) + unknown)
+                for i in range(size):
+                    store(work, gain + i, 0.0 - load(integrated, i))
+        for c in range(count):
+            value, at = columns[c, t], state + c * width
+            error = value - load(work, at)
+            store(work, innovation + c, error)
+            for i in range(size):
+                store(work, at + i, load(work, at + i + 1) + load(ar, i) * value + load(work, gain + i) * error)
+            if kind == OBSERVED:
+                error = error * precision
+                for j in range(c + 1):
+                    at = gram + j * count + c
+                    store(work, at, load(work, at) + error * load(work, innovation + j))
+        if recording:
+            error = spread(0.0)
+            for c in range(count):
+                error = error + load(mix, c) * load(work, innovation + c)
+            for i in range(errors.shape[1]):
+                errors[t, i] = lane(error, i) * (1.0 if settled or kind == GAP else np.sqrt(lane(precision, i)))
+            variances[t] = lane(variance, 0)
+    store(work, 0, product)
+    _add_logs(work, log_variances)
+
+
 @kernel(MATRIX, INT, INT, MATRIX, PATTERN, MATRIX, OUT_MATRIX, OUT_VECTOR)
 def run_filter(
     points: Floats, p: int, d: int, columns: Floats, pattern: Pattern, mix: Floats, errors: Floats, variances: Floats
@@ -104,13 +189,10 @@ def run_filter(
     If `errors` has rows, they receive the innovations of the columns combined by the lanes of `mix`: scaled where
     observed, and the placeholder less its prediction at a gap. `variances` then receives those of the first lane.
     """
-    size, count = max(p + d, points.shape[1] - p), len(columns)
+    size, count = max(p + d, points.shape[1] - p, 1), len(columns)
     width = size + 1
     ar, ma, covariance = expand(points, p, size)
-    work = np.zeros((2 * width + count * (width + 1 + count) + 1, LANES))
-    integrated, gain, scaled = work[:width], work[width:], work[2 * width :]
-    state, gram = scaled[count:], scaled[count + count * width : -1]
-    log_variances = work[len(work) - 1]
+    integrated, work = np.zeros((size, LANES)), np.zeros((width + count * (count + 1 + width), LANES))
     for i in range(size):
         store(integrated, i, load(ar, i))
     for _ in range(d):
@@ -125,57 +207,17 @@ def run_filter(
                 unknown = DIFFUSE * (load(integrated, i) - load(ar, i)) * (load(integrated, j) - load(ar, j))
                 store(covariance, i * width + j, load(covariance, i * width + j) + unknown)
 
-    settled, recording = False, len(errors) > 0
-    variance = precision = product = spread(1.0)
-    for t in range(len(pattern)):
-        kind = pattern[t]
-        if not settled or kind == GAP:
-            variance = load(covariance, 0) + 1.0
-            precision = 1.0 / variance
-            trace = spread(0.0)
-            for i in range(size):
-                store(gain, i, (load(covariance, i + 1) + load(ma, i)) * precision)
-            for i in range(size):
-                own, shared = load(ma, i), load(gain, i) * variance
-                for j in range(i, size):
-                    rest = load(covariance, (i + 1) * width + j + 1) + own * load(ma, j)
-                    store(covariance, i * width + j, rest - shared * load(gain, j))
-                trace = trace + load(covariance, i * width + i)
-            settled = kind != GAP and not any_above(trace + variance, 1 + SETTLED)
-            if kind == OBSERVED:
-                product = product * variance
-                if any_above(product, 1e200):
-                    for i in range(LANES):
-                        log_variances[i] += np.log(lane(product, i))
-                    product = spread(1.0)
-            elif kind == GAP:
-                for i in range(size):
-                    shared = (load(integrated, i) + load(gain, i)) * variance
-                    for j in range(i, size):
-                        unknown = shared * (load(integrated, j) + load(gain, j))
-                        store(covariance, i * width + j, load(covariance, i * width + j) + unknown)
-                for i in range(size):
-                    store(gain, i, 0.0 - load(integrated, i))
-        for c in range(count):
-            value, at = columns[c, t], c * width
-            error = value - load(state, at)
-            store(scaled, c, error)
-            for i in range(size):
-                store(state, at + i, load(state, at + i + 1) + load(ar, i) * value + load(gain, i) * error)
-            if kind == OBSERVED:
-                error = error * precision
-                for j in range(c + 1):
-                    store(gram, j * count + c, load(gram, j * count + c) + error * load(scaled, j))
-        if recording:
-            error = spread(0.0)
-            for c in range(count):
-                error = error + load(mix, c) * load(scaled, c)
-            for i in range(errors.shape[1]):
-                errors[t, i] = lane(error, i) * (1.0 if settled or kind == GAP else np.sqrt(lane(precision, i)))
-            variances[t] = lane(variance, 0)
-    for i in range(LANES):
-        log_variances[i] += np.log(lane(product, i))
-    return gram, log_variances
+    log_variances, recording = np.zeros(LANES), len(errors) > 0
+    shared = (ar, ma, integrated, covariance), columns, pattern, (mix, errors, variances), work, log_variances
+    if recording or size > 3 or count > 2:
+        _sweep(size, count, recording, *shared)
+    elif size == 1:
+        _sweep(1, 2, False, *shared) if count == 2 else _sweep(1, 1, False, *shared)
+    elif size == 2:
+        _sweep(2, 2, False, *shared) if count == 2 else _sweep(2, 1, False, *shared)
+    else:
+        _sweep(3, 2, False, *shared) if count == 2 else _sweep(3, 1, False, *shared)
+    return work[1 : 1 + count * count], log_variances
 
 
 @kernel(MATRIX, INT, INT, MATRIX, PATTERN, INT, OUT_VECTOR)

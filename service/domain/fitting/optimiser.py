@@ -64,7 +64,7 @@ def _aim(vectors: Floats, step: float, stencil: Floats) -> None:
 
 @kernel(OUT_MATRIX, OUT_VECTOR, OUT_MATRIX, VECTOR, FLOAT)
 def advance(vectors: Floats, scalars: Floats, stencil: Floats, losses: Floats, tolerance: float) -> bool:
-    """Take the losses at the stencil and aim the next. True once the gains, made and expected, are below `tolerance`."""
+    """Take the losses at the stencil and aim the next. True once gains made and expected are below `tolerance`."""
     size, step, slope = stencil.shape[1], scalars[STEP], scalars[SLOPE]
     gain, total = scalars[LOSS] - losses[0], 0.0
     scalars[TRIALS_LEFT] -= 1

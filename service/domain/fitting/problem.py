@@ -148,8 +148,9 @@ class Problem:
         trials = WORK_BETWEEN_CHECKPOINTS // self.work(p, len(descent.point) - p)
         if not trials:
             return descent.finish(lambda points: self.evaluate(points, p)[0], tolerance)
+        d, columns, pattern, n = self.arguments
         checkpoint()
-        while not _descend(*descent, tolerance, trials, p, *self.arguments):
+        while not _descend(*descent, tolerance, trials, p, d, columns, pattern, n):
             checkpoint()
         return descent
 

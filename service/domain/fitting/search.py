@@ -6,6 +6,7 @@ factor to both polynomials: the other maxima of a mixed model lie near such almo
 
 import math
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +17,17 @@ from service.domain.kernels import INT, MATRIX, VECTOR, Floats, kernel
 
 SEARCH_VALUES = 20_000  # starts are compared on at most this many values
 FULL_LATTICE = 5  # up to this p and q, every nested order is fitted
-TOLERANCE = 1e-4
+TOLERANCE, FINAL_TOLERANCE = 1e-4, 1e-9  # in log likelihood: for each start, and for the best
 MAX_TRIALS = 300
 MAX_WORK = 3e9  # operations in one descent
 EDGE = 0.9999
-SHORT = 2_000
-# How many starts with a real factor and with a conjugate pair, and over how many frequencies the pairs are screened.
-MANY_STARTS, FEW_STARTS = (4, 4, 16), (2, 1, 8)
+# The likelihood always levels off on the unit circle, so a mixed model's far starts often end there. Such a point
+# has no standard errors, and must gain more than this to displace the maximum in hand.
+TIE = 0.05
+TINY = 50  # up to this length the corners of the space are starts too
+# Up to each length: how many starts have a real factor, a conjugate pair, and a factor on the MA side alone; and at
+# how many frequencies pairs are screened. A short series has more maxima, and each is cheaper to reach.
+STARTS = [(300, (10, 8, 3, 16)), (5_000, (5, 3, 1, 16)), (math.inf, (3, 1, 1, 16))]
 
 
 class Maximum(NamedTuple):
@@ -34,34 +39,35 @@ class Maximum(NamedTuple):
     converged: bool = True
 
 
-@kernel(VECTOR, INT, MATRIX)
-def _with_factors(coefficients: Floats, p: int, factors: Floats) -> Floats:
+@kernel(VECTOR, INT, MATRIX, INT)
+def _with_factors(coefficients: Floats, p: int, factors: Floats, ar_degree: int) -> Floats:
     """The points of an ARMA model times each row of `factors`: c[1..] of 1 + c[1] z + … for AR, then for MA."""
-    degree = factors.shape[1] // 2
-    points = np.zeros((len(factors), len(coefficients) + 2 * degree))
+    points = np.zeros((len(factors), len(coefficients) + factors.shape[1]))
     for row in range(len(factors)):
         for side in range(2):
             first, order, sign = (p, len(coefficients) - p, 1.0) if side else (0, p, -1.0)
-            product = points[row, first + side * degree :]
+            degree = factors.shape[1] - ar_degree if side else ar_degree
+            terms = points[row, first + side * ar_degree :]
             for i in range(order + 1):
                 for j in range(0 if i else 1, degree + 1):
                     own = sign * coefficients[first + i - 1] if i else 1.0
-                    product[i + j - 1] -= own * (factors[row, side * degree + j - 1] if j else 1.0)
+                    terms[i + j - 1] -= own * (factors[row, side * ar_degree + j - 1] if j else 1.0)
             for k in range(order + degree - 1, -1, -1):  # Levinson's recursion backwards
-                partial = product[k] if abs(product[k]) < EDGE else math.copysign(EDGE, product[k])
+                partial = terms[k] if abs(terms[k]) < EDGE else math.copysign(EDGE, terms[k])
                 for j in range((k + 1) // 2):
-                    low, high = product[j], product[k - 1 - j]
-                    product[j] = (low + partial * high) / (1 - partial * partial)
-                    product[k - 1 - j] = (high + partial * low) / (1 - partial * partial)
-                product[k] = math.asin(partial) if side else math.atanh(partial)
+                    low, high = terms[j], terms[k - 1 - j]
+                    terms[j] = (low + partial * high) / (1 - partial * partial)
+                    terms[k - 1 - j] = (high + partial * low) / (1 - partial * partial)
+                terms[k] = math.asin(partial) if side else math.atanh(partial)
     return points
 
 
-REAL_FACTORS = np.array([[-0.9, -0.97], [0.9, 0.97], [-0.97, -0.9], [0.97, 0.9], [-0.6, -0.6], [0.6, 0.6]])
+_REAL = ((0.9, 0.97), (0.97, 0.9), (0.6, 0.6), (0.7, 0.97), (0.995, 0.97))
+REAL_FACTORS = np.array([(sign * ar, sign * ma) for ar, ma in _REAL for sign in (-1, 1)])
 
 
 @cache
-def _complex_factors(count: int) -> Floats:
+def _conjugate_factors(count: int) -> Floats:
     """Pairs of conjugate roots that put a dip or a peak in the spectrum at each of `count` frequencies."""
     cosines = np.cos(np.pi * (np.arange(count) + 0.5) / count)
     wide, narrow = 1 - 2.4 / count, 1 - 0.8 / count
@@ -93,9 +99,7 @@ class Search:
     def descend(self, start: Floats, p: int, inverse: Floats | None = None, tolerance: float = TOLERANCE) -> Maximum:
         n = self.problem.n
         if inverse is None:  # each value brings information 1 - tanh^2 about an AR axis, and 1 about an MA axis
-            information = np.full(len(start), float(n))
-            information[:p] = n / np.cosh(start[:p]) ** 2 + 1
-            inverse = np.diag(1 / information)
+            inverse = np.diag([1 / (n / math.cosh(x) ** 2 + 1 if i < p else n) for i, x in enumerate(start.tolist())])
         trials = min(MAX_TRIALS + 10 * len(start), max(int(MAX_WORK / self.problem.work(p, len(start) - p)), 25))
         descent = self.problem.minimise(Descent.starting(start, inverse, trials), p, tolerance)
         return Maximum(descent.loss, descent.point, descent.inverse_hessian, descent.converged)
@@ -115,13 +119,13 @@ class Search:
             points.append(point)
         return points
 
-    def _factored(self, p: int, q: int, factors: Floats, keep: int) -> list[Floats]:
+    def _factored(self, p: int, q: int, factors: Floats, ar_degree: int, keep: int) -> list[Floats]:
         """The most likely `keep` products of a smaller order's maximum with `factors`."""
-        degree = factors.shape[1] // 2
-        if min(p, q) < degree or max(p, q) > FULL_LATTICE:
+        i, j = p - ar_degree, q - (factors.shape[1] - ar_degree)
+        if min(i, j) < 0 or keep < 1:
             return []
-        smaller = polynomials(self.best(p - degree, q - degree).point[None], p - degree)[0]
-        points = _with_factors(smaller, p - degree, factors)
+        smaller = polynomials(self.best(i, j).point[None], i)[0]
+        points = _with_factors(smaller, i, np.ascontiguousarray(factors), ar_degree)
         return list(points[self.problem.evaluate(points, p)[0].argsort()[:keep]])
 
     def _search(self, p: int, q: int) -> Maximum:
@@ -133,14 +137,33 @@ class Search:
             if carried.loss <= self.problem.evaluate(starts[0][None], p)[0][0]:
                 return carried
             return self.descend(starts[0], p)
-        if not (p and q) and not (q and self.thorough and self.problem.n <= SHORT):
-            return self.descend(starts[0], p)
-        if self.thorough:
-            real, conjugate, frequencies = MANY_STARTS if self.problem.n <= SHORT else FEW_STARTS
+        if not self.thorough or not q:
+            starts = starts[: 2 if p and q else 1]
+        elif p and self.problem.n <= STARTS[-2][0]:
             starts.append(np.zeros(p + q))
-            starts += self._factored(p, q, REAL_FACTORS, real)
-            starts += self._factored(p, q, _complex_factors(frequencies), conjugate)
-        return min((self.descend(start, p) for start in starts), key=lambda maximum: maximum.loss)
+        best = min((self.descend(start, p) for start in starts), key=lambda maximum: maximum.loss)
+        for start in self._far_starts(p, q):
+            found = self.descend(start, p)
+            pinned = p and np.abs(np.sin(found.point[p:])).max() > 0.999
+            if found.loss < best.loss - (TIE if pinned else 0):
+                best = found
+        if not self.thorough:
+            return best
+        refined = self.descend(best.point, p, best.inverse_hessian, FINAL_TOLERANCE)
+        return refined._replace(converged=refined.converged or best.converged)
+
+    def _far_starts(self, p: int, q: int) -> list[Floats]:
+        if not (self.thorough and q) or max(p, q) > FULL_LATTICE:
+            return []
+        real, conjugate, one_sided, frequencies = next(counts for most, counts in STARTS if self.problem.n <= most)
+        pairs = _conjugate_factors(frequencies)
+        starts = self._factored(p, q, REAL_FACTORS, 1, real) + self._factored(p, q, pairs, 2, conjugate)
+        starts += self._factored(p, q, REAL_FACTORS[:2, 1:], 0, one_sided if p else 2)
+        starts += self._factored(p, q, pairs[:frequencies, 2:], 0, one_sided - bool(p))
+        if self.problem.n <= TINY:
+            corners = np.array(list(product((-1.0, 1.0), repeat=p + q)))
+            starts += list(corners[self.problem.evaluate(corners, p)[0].argsort()[:8]])
+        return starts
 
     def carried(self, p: int, q: int) -> Maximum:
         """The maximum over the whole series that is nearest to the pilot's."""

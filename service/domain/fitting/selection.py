@@ -32,7 +32,7 @@ def attempt(step: Callable[Arguments, T], *args: Arguments.args, **kwargs: Argum
     try:
         return step(*args, **kwargs)
     except Unanswerable as reason:
-        return reason
+        return reason.with_traceback(None)  # the frames would keep their arrays alive
 
 
 class UnitRoots(NamedTuple):
@@ -90,6 +90,15 @@ class Choice:
             free * (math.log(2 * math.pi * problem.scale**2 * squares / free) + 1) + log_variances + information
         )
 
+    def runners_up(self, within: float) -> list["Choice"]:
+        """The other orders whose BIC is less than `within` behind, best first."""
+        search, own = self.specification.search.pilot, (self.p, self.q)
+        scores = {order: _bic(search, order, self.dispersion) for order in self.tried}
+        close = sorted(
+            (score, order) for order, score in scores.items() if order != own and score < scores[own] + within
+        )
+        return [replace(self, p=p, q=q) for _, (p, q) in close]
+
     def misfits(self) -> bool:
         return _leaves_structure(_residuals(self.specification.search.pilot, self.p, self.q), self.p + self.q, 0.01)
 
@@ -98,6 +107,10 @@ class Choice:
         extra = self.p + self.q - other.p - other.q
         dispersion = max(self.dispersion, other.dispersion)
         return (other.score() - self.score()) / dispersion - extra * math.log(self.specification.series.n)
+
+
+def _bic(search: Search, order: tuple[int, int], dispersion: float) -> float:
+    return 2 * search.best(*order).loss / dispersion + sum(order) * math.log(search.problem.n)
 
 
 def _residuals(search: Search, p: int, q: int) -> Series:
@@ -125,7 +138,7 @@ def choose_order(specification: Specification, robust: bool) -> Choice:
     residuals = cache(lambda order: _residuals(search, *order))
 
     def least(inflation: float) -> tuple[int, int]:
-        return min(tried, key=lambda order: 2 * search.best(*order).loss / inflation + sum(order) * math.log(n))
+        return min(tried, key=lambda order: _bic(search, order, inflation))
 
     for size in range(1, min(LONGEST_AR, (n - search.problem.k - 2) // 5) + 1):
         if size > max(sum(best) + 1, min(sum(best) + 2, 4)) and not _leaves_structure(residuals(best), sum(best)):
@@ -144,8 +157,8 @@ class Selector:
 
     def __init__(self, series: Series, standard: Standardized, robust: bool = False) -> None:
         self.series = series
-        self.specification = cache(lambda d, trend: Specification(series, standard, d, trend))
-        self.order = cache(lambda d, trend: choose_order(self.specification(d, trend), robust))
+        self.specification = specification = cache(lambda d, trend: Specification(series, standard, d, trend))
+        self.order = cache(lambda d, trend: choose_order(specification(d, trend), robust))
 
     def _shows_trend(self, d: int, point: Floats, p: int) -> bool:
         """Whether the slope's or drift's squared t-ratio, with these ARMA errors, earns it a place."""
@@ -177,7 +190,7 @@ class Selector:
         below = self.order(d, "linear" if sloped else "constant") if not d else self.order(1, "linear")
         above = self.order(d + 1, "linear" if sloped and not d else "none")
         lead = below.lead_over(above)
-        if lead < 0 and below.p > above.p + 2 and above.misfits() and not below.misfits():  # the difference stands in for a longer memory
+        if lead < 0 and above.misfits() and not below.misfits():  # the difference stands in for a longer memory
             return lower
         return replace(lower if lead > 0 else higher, margin=abs(lead))
 

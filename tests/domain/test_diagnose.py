@@ -1,0 +1,159 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import signal
+from statsmodels import datasets
+
+from benchmarks.identification import KINDS, draw
+from service.domain.diagnosis.diagnose import diagnose
+from service.domain.series import Series
+from service.domain.timeline import Step, Timeline
+from service.domain.transforms import prepare
+from service.domain.unit_root import adf
+from service.errors import Unanswerable
+from tests.series import ar, reference_file
+
+T = np.arange(500)
+
+
+def noise(n=500, seed=0):
+    return np.random.default_rng(seed).normal(size=n)
+
+
+def diagnosed(values, *steps):
+    return diagnose(prepare(Series(np.array(values, dtype=float)), steps))
+
+
+def codes(answer):
+    return {note.code for note in answer.notes}
+
+
+def test_names_the_process_and_order_nine_times_in_ten():
+    random = np.random.default_rng(11)
+    drawn = [draw(kind, 500, random) for kind in KINDS for _ in range(20)]
+    answers = [diagnosed(case.values) for case in drawn]
+    right = [(a.process, a.seasonal_period or a.order) == case[1:] for a, case in zip(answers, drawn, strict=True)]
+    assert np.mean(right) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("values", "period"),
+    [
+        (2 * np.sin(2 * np.pi * T / 24) + noise(), 24),
+        (3 * np.sin(2 * np.pi * T / 12) + noise().cumsum(), 12),
+        (4 * (T % 7 > 4) + 0.05 * T + noise(), 7),
+        (8 * (T % 30 == 3) + noise(), 30),
+        (2 * (T % 2) + noise(), 2),
+        (3 * np.sin(2 * np.pi * T / 17.3) + noise(), 17),
+        (np.sin(2 * np.pi * T / 12), 12),
+        (T % 7, 7),
+        (signal.lfilter([1], [1, *[0] * 11, -0.7], noise()), 12),
+        (signal.lfilter([1], [1, 0, 0, 0, -1], noise()), 4),
+        (np.where(noise(seed=1) > 0.7, np.nan, 2 * np.sin(2 * np.pi * T / 24) + noise()), 24),
+        (3 * np.sin(2 * np.pi * np.arange(5760) / 1440) + ar(0.5, noise(5760)), 1440),
+        (np.sin(2 * np.pi * np.arange(100_000) / 288) + noise(100_000), 288),
+    ],
+)
+def test_finds_the_season_and_the_transform_that_removes_it(values, period):
+    answer = diagnosed(values)
+    assert (answer.process, answer.seasonal_period) == ("seasonal", period)
+    assert answer.suggested_transform[-1] == f"diff:{period}"
+    assert f"diff:{period}" in answer.summary
+
+
+def test_the_calendar_reveals_a_season_in_two_cycles():
+    times = np.datetime64("2024-01-01T00:00:00") + np.arange(600) * np.timedelta64(300, "s")
+    values = 5 * np.sin(2 * np.pi * np.arange(600) / 288) + noise(600)
+    answer = diagnose(Series(values, Timeline(times, Step(300, "second"))))
+    assert answer.seasonal_period == 288
+    assert "1 day" in answer.summary
+
+
+def test_a_drifting_cycle_is_not_a_season():
+    answer = diagnosed(signal.lfilter([1], [1, -1.5, 0.8], noise()))
+    assert (answer.process, answer.order) == ("ar", (2, 0, 0))
+    assert "not a season" in answer.summary
+
+
+@pytest.mark.parametrize("steps", [3.0 * (T >= 200), 3.0 * ((T >= 200) & (T < 300))])
+@pytest.mark.parametrize("background", [noise(), ar(0.5, noise()), 0 * T])
+def test_a_level_shift_is_reported_as_that(steps, background):
+    answer = diagnosed(steps + background)
+    assert (answer.process, answer.model) == ("unclear", None)
+    assert "level shift" in answer.summary
+    assert "level_shift" in codes(answer)
+
+
+@pytest.mark.parametrize("position", [0, 250, 499])
+@pytest.mark.parametrize(("background", "process"), [(ar(0.7, noise()), "ar"), (noise().cumsum(), "random_walk")])
+def test_a_spike_is_reported_and_left_out(position, background, process):
+    answer = diagnosed(background + 30 * (position == T))
+    assert answer.process == process
+    assert f"position {position + 1})" in answer.summary
+    assert "spike" in codes(answer)
+
+
+def test_weak_white_noise_gets_a_garch_model():
+    answer = diagnosed(draw("GARCH", 2000, np.random.default_rng(0)).values)
+    assert (answer.process, answer.model.noise.type) == ("weak_white_noise", "garch")
+
+
+@pytest.mark.parametrize("values", [noise(8), 0.1 * T, 1.02**T, T == 9, T**2.0])
+def test_what_has_no_process_is_unclear(values):
+    answer = diagnosed(values)
+    assert (answer.process, answer.model) == ("unclear", None)
+
+
+def test_a_model_that_fails_its_check_is_unclear():
+    answer = diagnosed(2 * np.sin(2 * np.pi * T / 24) + noise(), "diff:24")
+    assert answer.process == "unclear"
+    assert "mark of diff:24" in answer.summary
+
+
+def test_rows_are_the_other_analyses_or_a_reason():
+    series = Series(ar(0.5, noise()))
+    assert {row.test: row.statistic for row in diagnose(series).rows}["adf"] == adf(series, "linear").statistic
+    short = {row.test: row for row in diagnosed(noise(5)).rows}["adf"]
+    assert short.p_value is None
+    assert "at least 8 values" in short.conclusion
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-150, 0), (1e150, 0), (1, 1e9)])
+@pytest.mark.parametrize("kind", ["GARCH", "ARMA(1,1)", "ARIMA(0,1,1)", "trend + AR(1)", "seasonal"])
+def test_units_and_level_do_not_matter(kind, scale, offset):
+    values = draw(kind, 500, np.random.default_rng(1)).values
+    plain, moved = diagnosed(values), diagnosed(values * scale + offset)
+    assert (moved.process, moved.order, moved.seasonal_period) == (plain.process, plain.order, plain.seasonal_period)
+
+
+def test_classic_series():
+    nile = diagnosed(datasets.nile.load_pandas().data.volume)
+    assert "level shift (-248 at position 29)" in nile.summary  # the year 1899
+    sunspots = diagnosed(datasets.sunspots.load_pandas().data.SUNACTIVITY)
+    assert sunspots.process in ("ar", "arma")
+    assert "cycles of about 10" in sunspots.summary
+    assert diagnosed(datasets.co2.load_pandas().data.co2).seasonal_period == 52
+    gdp = datasets.macrodata.load_pandas().data.realgdp
+    assert diagnosed(gdp).suggested_transform == ("log", "diff")
+    assert diagnosed(gdp, "log").process == "integrated"
+
+
+def test_sp500():
+    close = np.loadtxt(reference_file("sp500.csv"), delimiter=",", skiprows=3, usecols=4)[::-1]
+    assert diagnosed(close).suggested_transform == ("log", "diff")
+    assert diagnosed(close, "log").name == "random walk with drift"
+    assert diagnosed(close, "log", "diff").process == "weak_white_noise"
+
+
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@given(st.lists(st.sampled_from([0.0, 0.0, 1.0, math.nan]) | st.floats(-1e6, 1e6), min_size=25, max_size=80))
+def test_any_series_gives_a_diagnosis_or_a_refusal(values):
+    try:
+        answer = diagnose(Series(np.array(values)))
+    except Unanswerable:
+        return
+    assert answer.summary
+    assert all(row.statistic is None or math.isfinite(row.statistic) for row in answer.rows)
