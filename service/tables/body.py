@@ -29,6 +29,8 @@ _VALUE = rf"^\s*(?:{NUMBER_PATTERN}|{DATE_PATTERN}|(?i:{MISSING_PATTERN.removepr
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|insgesamt|mean|average|avg|median|min|max|count|rows)\b"
 _IS_TOTAL = re.compile(_TOTAL).match
 _SENTENCE = re.compile(r"[^\W\d]\S*\s+\S|^\(").search
+# Past this many bad anchors in a block, the rest stay as they are, to be refused if their column is used.
+_MOST_BAD_ROWS = 500
 _NOTES = {
     "blank_rows": "Blank rows were skipped: {}.",
     "blank_gaps": "Blank lines in the one column were read as gaps: {}.",
@@ -171,7 +173,7 @@ class Body:
         keep, ending = ~blank, None
         filled = ~blank[positions]
         rows = zip(positions[filled].tolist(), cells.filter(filled).iter_rows(), strict=True)
-        after_break = False
+        after_break, bad = False, 0
         for number, (position, raw) in enumerate(rows):
             if number % 256 == 0:
                 checkpoint()
@@ -183,6 +185,9 @@ class Body:
                 ending = self._ending(row, self.first_row + seen + position, more=position < tail)
                 break
             keep[position] = verdict == "keep"
+            bad += verdict == "keep" and row.kind(layout.anchor or 0) == TEXT
+            if bad > _MOST_BAD_ROWS:
+                break
             counts["repeated_header"] += verdict == "header"
         if ending or block.last:
             blank[np.flatnonzero(keep)[-1] if keep.any() else 0 :] = False

@@ -61,8 +61,8 @@ _KIND = re.compile(
 _LONGEST_VALUE = 400
 _TIME_WORDS = (
     "date time datetime timestamp ts t ds dt epoch unix unixtime period year yr month quarter week day hour minute "
-    "second dates years yyyymm yyyymmdd datum zeit zeitraum zeitstempel jahr monat quartal woche tag année annee mois "
-    "jour temps fecha año ano anno mes"
+    "second dates timestamps years yyyymm yyyymmdd datum zeit zeitraum zeitstempel jahr monat quartal woche tag "
+    "année annee mois jour temps fecha año ano anno mes"
 )
 TIME_WORDS = frozenset(_TIME_WORDS.split())
 _WORDS = re.compile(r"[A-Z]?[a-zà-ÿ]+|[A-ZÀ-Þ]+").findall

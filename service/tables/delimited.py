@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from service.domain.results import Note
@@ -20,6 +20,7 @@ _DELIMITERS = "\t;|,"
 _SPACES = " "
 _HEAD = 1 << 12
 _LONGEST_PREAMBLE = BLOCK
+_MOST_HEAD_ROWS = 5000
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;]*\r?\n').match
 _TWO_INTEGERS = re.compile(r"-?[0-9]+,[0-9]+").fullmatch
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?").fullmatch
@@ -45,8 +46,8 @@ def _head(data: bytes, size: int, limits: Limits) -> bytes:
 
 def _run(head: bytes, delimiter: str) -> Run:
     if delimiter == _SPACES:
-        return find_run(split_rows(tab_separated(head), "\t"), aligned=True)
-    return find_run(split_rows(head, delimiter))
+        return find_run(islice(split_rows(tab_separated(head), "\t"), _MOST_HEAD_ROWS), aligned=True)
+    return find_run(islice(split_rows(head, delimiter), _MOST_HEAD_ROWS))
 
 
 def _is_one_column(whole: Run, split: _Found) -> bool:
@@ -56,7 +57,7 @@ def _is_one_column(whole: Run, split: _Found) -> bool:
         return False
     layout = lay_out(split.run, split.delimiter == _SPACES)
     if split.delimiter == _SPACES:
-        return layout.kinds.count(NUMBER) < 2 or not layout.headers
+        return layout.kinds.count(NUMBER) < 2 or (bool(layout.skipped) and not layout.headers)
     header = layout.headers[0] if layout.headers else []
     one_name = len(header) == 2 and not header[0] and any(row.cells == header[1:] for row in split.run.seen)
     if len(header) > 1 and not one_name:
@@ -90,6 +91,10 @@ def _find(head: bytes, delimiters: str) -> _Found:
     if best.run.members and best.delimiter not in (",", _SPACES) and best.run.strength >= CONVINCING:
         return best
     if best.run.strength >= CONVINCING and best.run.seen[best.run.members[-1]].kinds[0] == DATE:
+        return best
+    if (
+        best.run.members and best.delimiter == "," and b'",' in head[-200:]
+    ):  # a quote ends a cell, not a number's digits
         return best
     whole = _run(head, NO_DELIMITER)
     if whole.strength > best.run.strength or (best.delimiter in (",", _SPACES) and _is_one_column(whole, best)):

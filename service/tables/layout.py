@@ -51,7 +51,7 @@ class Layout(NamedTuple):
 
 
 def classified(raw: Sequence[str]) -> Row:
-    cells = [cell.strip() for cell in raw]
+    cells = list(map(str.strip, raw))
     if not any(cells) or (cells[0][:1] in "#/-=_+" and (is_comment(cells[0]) or is_rule(cells))):
         return Row(cells, "", raw)
     return Row(cells, kinds_of(cells), raw)
@@ -142,7 +142,9 @@ def _first_row(run: Run, kinds: list[str], anchor: int, aligned: bool) -> int:
         elif position + 1 == start and above.kinds and len(row.kinds) <= width:
             between_data = is_data(above) and above.kind(anchor) == kinds[anchor] and not names_time(row.cells[0])
             below_header = has_values(row) and all(above.kind(column) == TEXT for column in numeric)
-            if not (between_data or below_header):
+            # Of two bare words that open a single column, the second may be a bad cell, so it is not passed over.
+            second_word = width == position == 1 and all(word.isalnum() for word in (*above.cells, *row.cells))
+            if not (between_data or below_header or second_word):
                 break
             start = position
         else:

@@ -1,8 +1,10 @@
 """Tables in JSON: records, bare or wrapped in an object or one to a line, and the other shapes that pandas writes."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -55,15 +57,20 @@ def _document(data: bytes, shape: Outline) -> Any:
     return restored(parse(data[: shape.cuts[0]] + b'"\\u0000longest array"' + data[shape.cuts[-1] + 1 :]))
 
 
-def _fields(records: Sequence[dict[str, Any]], limits: Limits, prefix: str = "") -> Iterator[tuple[str, Column]]:
-    """The columns of some records; a nested object gives columns named outer.inner."""
-    keys = records[0] if records else {}
-    if len(set[str]().union(*records)) > len(keys):
-        keys = dict.fromkeys(chain.from_iterable(records))
+def _by_key(records: Sequence[dict[str, Any]], limits: Limits) -> dict[str, list[Any]]:
+    # Records of one size that all have the first one's keys have no others, which saves looking for them.
+    if len(set(map(len, records))) == 1:
+        with suppress(KeyError):
+            return {key: list(map(itemgetter(key), records)) for key in records[0]}
+    keys = dict.fromkeys(chain.from_iterable(records))
     limits.require("max_columns", len(keys), "columns")
     limits.require("max_cells", len(keys) * len(records), "cells")
-    for key in keys:
-        values = list(map(dict.get, records, repeat(key)))
+    return {key: [record.get(key) for record in records] for key in keys}
+
+
+def _fields(records: Sequence[dict[str, Any]], limits: Limits, prefix: str = "") -> Iterator[tuple[str, Column]]:
+    """The columns of some records; a nested object gives columns named outer.inner."""
+    for key, values in _by_key(records, limits).items():
         if isinstance(next((value for value in values if value is not None), None), dict):
             yield from _fields([v if isinstance(v, dict) else {} for v in values], limits, f"{prefix}{key}.")
         else:
@@ -187,7 +194,7 @@ def _find(value: Any, limits: Limits, nested: bool = False) -> Table | None:
     if isinstance(value, list) and isinstance(first, dict) and len(value) <= 2:
         # A reply's one result, or its page of results after some metadata.
         inner = value[-1]
-        wraps = _is_array(inner) or (len(value) == 1 and _size(inner) > 2 * len(first))
+        wraps = _is_array(inner) or (len(value) == 1 and _size(inner) > len(first))
         if wraps and (table := _find(inner, limits, nested=True)):
             return table
     if isinstance(first, dict):

@@ -85,7 +85,25 @@ def _digits(text: Bytes, at: int) -> tuple[int, int]:
 
 
 @_inlined
+def _pair(text: Bytes, at: int) -> int:
+    """Two digits as a number; negative if they are not digits."""
+    tens, ones = numba.int64(text[np.uint64(at)]) - _ZERO, numba.int64(text[np.uint64(at + 1)]) - _ZERO
+    number: int = 10 * tens + ones
+    return number if (tens | ones | (9 - tens) | (9 - ones)) >= 0 else -1
+
+
+@_inlined
 def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
+    # Most dates are YYYY-MM-DD, which needs no loops.
+    if (
+        start + 10 < len(text)
+        and text[start + 4] == text[start + 7] == _DASH
+        and not _ZERO <= text[start + 10] <= _NINE
+    ):
+        century, year = _pair(text, start), _pair(text, start + 2)
+        month, day = _pair(text, start + 5), _pair(text, start + 8)
+        if century | year | month | day >= 0:
+            return _days_since_1970(100 * century + year, month, day), start + 10
     first, one = _digits(text, start)
     if not _DASH <= text[one] <= _SLASH:
         return INVALID, one
@@ -109,6 +127,10 @@ def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
 
 @_inlined
 def _clock(text: Bytes, start: int) -> tuple[int, int]:
+    if start + 8 < len(text) and text[start + 2] == text[start + 5] == _COLON and text[start + 8] == _END:
+        hour, minute, second = _pair(text, start), _pair(text, start + 3), _pair(text, start + 6)
+        if 0 <= hour < 24 and 0 <= minute < 60 and 0 <= second < 60:
+            return ((hour * 60 + minute) * 60 + second) * SECOND, start + 8
     hour, at = _digits(text, start)
     minute = second = fraction = 0
     if text[at] == _COLON:
@@ -175,8 +197,10 @@ def _joined(text: pl.Series) -> Bytes:
     end = chr(_END)
     cells = text.fill_null("") if text.null_count() else text
     # For a few cells, setting up a polars query costs more than the work.
-    joined: str = end.join(cells.to_list()) if len(cells) < 1000 else cells.str.join(end).item()
-    return np.frombuffer((joined + end).encode(), np.uint8)
+    if len(cells) < 1000:
+        return np.frombuffer((end.join(cells.to_list()) + end).encode(), np.uint8)
+    ended = pl.concat([cells, pl.Series([""])], rechunk=False)
+    return np.frombuffer(ended.str.join(end).cast(pl.Binary).item(), np.uint8)
 
 
 def parse(text: pl.Series, order: int = YEAR_FIRST) -> Stamps:

@@ -66,6 +66,18 @@ def _packed_dates(numbers: Floats) -> tuple[Integers, str] | None:
     return parsed.local, "YYYYMMDDhhmmss"[:width]
 
 
+def _dotted_months(numbers: Floats) -> tuple[Integers, str] | None:
+    """Numbers such as 03.2024 as months, if every one is."""
+    if not (1 < numbers[0] < 13 and 0.19 < numbers[0] % 1 < 0.21):
+        return None
+    months, years = np.floor(numbers), numbers % 1 * 10_000
+    fits = (months >= 1) & (months <= 12) & (np.abs(years - 2000) < 100) & (np.abs(years - np.rint(years)) < 1e-6)
+    if not fits.all() or (np.rint(years) == 2000).all():
+        return None
+    since_1970 = ((np.rint(years) - 1970) * 12 + months - 1).astype(np.int64)
+    return since_1970.view("datetime64[M]").astype("datetime64[us]").view(np.int64), "MM.YYYY"
+
+
 def _from_numbers(numbers: Floats, title: str, place: Place, dates_expected: bool) -> Times:
     if (wrong := np.abs(numbers) > 1e100).any():
         row = int(wrong.argmax())
@@ -80,7 +92,7 @@ def _from_numbers(numbers: Floats, title: str, place: Place, dates_expected: boo
     def read_as(points: Integers, form: str, utc: bool = False) -> Times:
         return Times(points, utc, (Note("time_format", f"The times in {title} were read as {form}."),))
 
-    if packed := _packed_dates(numbers):
+    if packed := _packed_dates(numbers) or _dotted_months(numbers):
         return read_as(*packed)
     # The middle of the column decides, so that one stray time does not.
     usual = float(np.median(np.abs(numbers[:: len(numbers) // 100 + 1])))

@@ -47,6 +47,11 @@ def read(body, column=None, limits=LIMITS):
         ("Title,CPI\nCDID,D7\n2001,9\n2001 Q1,8\n2001 JAN,1\n2001 FEB,2\n2001 MAR,3\n", "D7", [1, 2, 3]),
         ("id,year,period,value\nA,2001,M12,1\nA,2001,M13,9\nA,2002,M01,2\n", None, [1, 2]),
         ("<DATE>,<TIME>,<CLOSE>\n20240102,091000,2\n20240102,090500,1\n", "close", [1, 2]),
+        ("1 250\n2 351\n3 150\n", None, [250, 351, 150]),
+        ('x\n"1",5\n"2",6\n"3",7\n', None, [5, 6, 7]),
+        ("Monat;v\n01.2024;1\n02.2024;2\n12.2023;0\n", None, [0, 1, 2]),
+        ("t,v\n1,5\n2,-999\n3,6\n4,5\n5,7\n6,4\n", None, [5, GAP, 6, 5, 7, 4]),
+        ('{"Results":[{"Id":"m","Timestamps":["2024-01-02","2024-01-01"],"Values":[1,2]}]}', None, [2, 1]),
         (LONG, "a", [1, 2, 3]),
         (MATRIX, None, [1, GAP, GAP, 3]),
         ('{"page":1,"data":[{"date":"2024-01-02","v":"2"},{"date":"2024-01-01","v":"1"}]}', None, [1, 2]),
@@ -63,6 +68,7 @@ def test_values(body, column, values):
     ("body", "code", "words"),
     [
         ("y\n1\n2\nabc\n4\n", "not_a_number", "row 4"),
+        ("y\nabc\n1\n2\n", "not_a_number", "row 2"),
         ("d,v\n\n2024-01-01,1\n\n2024-01-02,1e999\n", "not_a_number", "row 5"),
         ("d,v\n2024-01-01,1\noops,2\n2024-01-03,3\n", "bad_time", "row 3"),
         ("d,v\n01/02/2024,1\n01/03/2024,2\n01/04/2024,3\n", "ambiguous_date", "01/02/2024"),
@@ -133,6 +139,19 @@ def test_a_table_of_many_blocks(form):
     np.testing.assert_array_equal(read(body).values, np.arange(60_000) / 8)
     with pytest.raises(Refusal, match="max_values"):
         read(body, limits=Limits(max_values=59_999))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("remark", ["ok", '"two\nlines, quoted"', '5" disk'])
+@pytest.mark.parametrize("cell", ["NA", "1.5x", "1e", "-.", "1,5"])
+def test_one_odd_cell_deep_in_a_large_table(line_end, remark, cell):
+    lines = [f"{1_700_000_000 + at},{remark},{cell if at == 30_000 else at / 4}" for at in range(40_000)]
+    body = line_end.join(["time,remark,v", *lines, ""])
+    if cell == "NA":
+        assert (read(body).n, read(body).gaps) == (39_999, 1)
+    else:
+        with pytest.raises(Refusal, match="ow 30002 "):
+            read(body)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
