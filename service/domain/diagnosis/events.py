@@ -72,6 +72,9 @@ def find_spikes(values: Floats) -> list[Event]:
     spikes = []
     for at in _outstanding(errors):
         size = errors[at] / math.sqrt(weights[-1] * weights[min(at, len(x) - 1 - at, REACH)])
+        steps = np.abs(np.diff(x[max(at - NEARBY, 0) : at + NEARBY]))
+        if steps.max() < 2 * steps.mean() and min(at, len(x) - 1 - at) < REACH:
+            continue  # a smooth curve is far easier to interpolate than to extrapolate
         # The edge of a step is badly interpolated too, but it stays level with the value on one side.
         if all((x[at] - x[beside]) / size > 0.4 for beside in (at - 1, at + 1) if 0 <= beside < len(x)):
             spikes.append(Event(int(places[at]), float(size)))

@@ -158,7 +158,7 @@ def _grows_exponentially(series: Series) -> bool:
 
 def _is_sticky(values: Floats) -> bool:
     steps = np.diff(values)
-    return bool(np.count_nonzero(steps == 0) >= max(0.9 * np.count_nonzero(steps == steps), 1))
+    return bool(np.count_nonzero(steps == 0) >= max(0.75 * np.count_nonzero(steps == steps), 1))
 
 
 def _try_runners_up(found: Findings, choice: Choice) -> None:

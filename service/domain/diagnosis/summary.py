@@ -21,7 +21,7 @@ DOUBTS = {
     "flat": "Otherwise the series is a constant or a straight line, with no random part to name.",
     "deterministic": "The series follows from its own past almost exactly, so it is a formula, not a random process.",
     "explosive": "The series grows or decays exponentially, which no ARIMA model of these values describes.",
-    "sticky": "The series stays put at nine steps in ten or more, and moves in rare jumps, as a setting or a coarsely "
+    "sticky": "The series stays put at three steps in four or more, and moves in jumps, as a setting or a coarsely "
     "rounded gauge does. No ARIMA model describes that; look at when it changes, or send finer values.",
     "differencing": "The series is too short to tell whether it returns to a level or wanders like a random walk.",
 }
@@ -106,8 +106,9 @@ def _cycle(found: Findings, model: Model) -> list[str]:
     if len(model.ar) < 2:
         return []
     density = arma.spectral_density(np.array(model.ar), np.array(model.ma), frequency)
-    top = int(density.argmax())
-    if not (3 / found.series.n < frequency[top] < 0.45 and density[top] > 3 * max(density[0], density[-1])):
+    falls = np.minimum.accumulate(density)  # a slow drift may give frequency 0 a peak of its own
+    top = int((density * (density > 3 * falls)).argmax())
+    if not (3 / found.series.n < frequency[top] < 0.45 and density[top] > max(density[0] / 2, 3 * density[-1])):
         return []
     span = _span(found.series, 1 / frequency[top])
     return [f"It swings in cycles of {span} on average, but their timing drifts, so they are not a season."]
@@ -129,11 +130,10 @@ def _caveats(found: Findings, model: Model) -> list[str]:
     if found.jumps:
         sentences.append(f"The level jumps by {found.describe(found.jumps)}.")
     if found.choice and found.choice.margin < 2:
-        sentences.append(
-            f"It is a close call: a model with {'one difference fewer' if model.d else 'a unit root'} fits almost as well."
-        )
+        other = "one difference fewer" if model.d else "a unit root"
+        sentences.append(f"It is a close call: a model with {other} fits almost as well.")
     elif isinstance(unit_root, UnitRootTest) and model.d < 2 and bool(unit_root.reject) == bool(model.d):
-        sentences.append("The ADF test alone points the other way, but this model has the better BIC.")
+        sentences.append("The ADF test alone points the other way, but comparing the fitted models favours this one.")
     if isinstance(test, Portmanteau) and test.reject and not found.doubt:
         cause = "is slight" if test.robust.reject else "does not survive a test that allows for changing variance"
         sentences.append(f"The autocorrelation that Ljung-Box finds in the residuals {cause}.")

@@ -17,7 +17,8 @@ from service.domain.kernels import INT, MATRIX, VECTOR, Floats, kernel
 
 SEARCH_VALUES = 20_000  # starts are compared on at most this many values
 FULL_LATTICE = 5  # up to this p and q, every nested order is fitted
-TOLERANCE, FINAL_TOLERANCE = 1e-4, 1e-9  # in log likelihood: for each start, and for the best
+TOLERANCE = 1e-4  # in log likelihood, for each start
+FINAL_TOLERANCE = 1e-14  # for the best, times n^2: the rounding in a finite difference grows with the series
 MAX_TRIALS = 300
 MAX_WORK = 3e9  # operations in one descent
 EDGE = 0.9999
@@ -27,7 +28,7 @@ TIE = 0.05
 TINY = 50  # up to this length the corners of the space are starts too
 # Up to each length: how many starts have a real factor, a conjugate pair, and a factor on the MA side alone; and at
 # how many frequencies pairs are screened. A short series has more maxima, and each is cheaper to reach.
-STARTS = [(300, (10, 8, 3, 16)), (5_000, (5, 3, 1, 16)), (math.inf, (3, 1, 1, 16))]
+STARTS = [(300, (10, 8, 3, 16)), (5_000, (5, 3, 1, 16)), (math.inf, (2, 1, 0, 8))]
 
 
 class Maximum(NamedTuple):
@@ -149,7 +150,7 @@ class Search:
                 best = found
         if not self.thorough:
             return best
-        refined = self.descend(best.point, p, best.inverse_hessian, FINAL_TOLERANCE)
+        refined = self.descend(best.point, p, best.inverse_hessian, FINAL_TOLERANCE * self.problem.n**2)
         return refined._replace(converged=refined.converged or best.converged)
 
     def _far_starts(self, p: int, q: int) -> list[Floats]:
