@@ -95,7 +95,7 @@ def _forecast_panel(result: Fit, series: Series) -> Panel:
     panel.marks = [Line(x, values, label="observed")]
     if result.residuals is not None and shown <= 2000:  # in a longer series the two lines would only hide each other
         fitted = values - result.residuals[-shown:]
-        panel.marks.insert(0, Line(x, fitted, colour="third", width=1.2, opacity=0.8, label="one-step fit"))
+        panel.marks.insert(0, Line(x, fitted, colour="muted", width=1.2, opacity=0.7, label="one-step fit"))
     if horizon:
         ahead = np.append(x[-1], panels.positions(future, panel.axis) if future else length + panels.steps(horizon))
         mean, lower, upper = (np.append(values[-1], column(result.forecast, end)) for end in ("mean", "lower", "upper"))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.domain.kernels import Floats
+from service.domain.timeline import DAY
 from service.render.plots.canvas import Canvas
 from service.render.plots.lettering import Font, shortened, width_of
 from service.render.plots.marks import Frame, Mark
@@ -58,9 +59,10 @@ def heading_lines(panel: Panel, box: Box) -> int:
 
 def _draw_heading(canvas: Canvas, panel: Panel, box: Box, note: str) -> None:
     width, baseline = box.right - box.left, box.top + 12
-    title, lines = f"{panel.title}, {note}" if note else panel.title, _legend_lines(panel, width)
-    lines = lines[: heading_lines(panel, box)]
-    beside = sum(size for _, size in lines[0])
+    lines = _legend_lines(panel, width)[: heading_lines(panel, box)]
+    beside, note = sum(size for _, size in lines[0]), note and f", {note}"
+    # The heights cannot be read without the note, so it is the title that gives way.
+    title = shortened(panel.title, TITLE, width - beside - width_of(note, TITLE)) + note
     canvas.text(box.left, baseline, shortened(title, TITLE, width - beside), TITLE, "ink")
     for number, line in enumerate(lines):
         x, y = box.left if number else box.right - beside + BETWEEN, baseline + number * LINE
@@ -102,7 +104,10 @@ def draw_panel(canvas: Canvas, panel: Panel, box: Box, lines: int) -> None:
     low, high = limits(*_extent(heights), 0.07)
     ticks = (power_ticks if panel.logarithmic else number_ticks)(low, high, (floor - ceiling) / 25)
     gutter = max([LEAST_GUTTER, *(width_of(label, SMALL) + 8 for label in ticks.labels)])
-    x = Scale(*limits(*_extent(mark.x for mark in panel.marks), 0.015), box.left + gutter, box.right)
+    first, last = _extent(mark.x for mark in panel.marks)
+    if first == last and panel.axis.origin is not None:
+        first, last = first - DAY * 1e6, last + DAY * 1e6
+    x = Scale(*limits(first, last, 0.015), box.left + gutter, box.right)
     y = Scale(low, high, floor, ceiling)
     if panel.square and x.length > y.length:
         spare = (high / 2 - low / 2) * (x.length / y.length - 1)

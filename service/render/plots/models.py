@@ -22,10 +22,11 @@ MOST_PATHS, MOST_POINTS = 30, 9600  # drawn as lines; a band spans the rest
 MOMENT_WORK = 10**7  # steps times the number of times at which the spread is computed
 
 
-def _parameters(model: Model) -> str:
+def _parameters(model: Model, own_innovations: bool = False) -> str:
     given = model.model_dump(exclude_defaults=True)
     noise = given.pop("noise", {})
-    parts = [f"{noise.pop('type', 'gaussian').replace('_', ' ')} noise"]
+    kind = noise.pop("type", "gaussian").replace("_", " ")
+    parts = ["your innovations" if own_innovations else f"{kind} noise"]
     for name, value in (noise | given).items():
         numbers = value if isinstance(value, list) else [value]
         parts.append(f"{name} = {', '.join(f'{number:.4g}' for number in numbers[:8])}{', …' * (len(numbers) > 8)}")
@@ -103,8 +104,8 @@ def simulation_sheet(result: Simulation) -> Sheet:
     with contextlib.suppress(Unanswerable):  # a constant path, or a single value, has no ACF
         details.insert(0, _acf_panel(result))
     count = len(result.paths)
-    source = "your innovations" if result._own_innovations else f"seed {result.seed}"
-    facts = f"{count:,} path{'s' * (count > 1)} of n = {result.n:,} · {source} · {_parameters(result.model)}"
+    source = _parameters(result.model, result._own_innovations)
+    facts = f"{count:,} path{'s' * (count > 1)} of n = {result.n:,} · {source} · seed {result.seed}"
     return Sheet(f"Simulated {result.name}", facts, "", [[_paths_panel(result)], details])
 
 

@@ -106,10 +106,15 @@ def acf_panels(result: Acf, of: str = "") -> list[Panel]:
         Line(lags, robust, colour="accent", width=1, dashed=True, label="robust band"),
         Line(lags, -robust, colour="accent", width=1, dashed=True),
     )
-    return [
-        correlogram_panel(f"ACF{of}", column(result.rows, "acf"), band, result.alpha, *edges),
-        correlogram_panel(f"PACF{of}", column(result.rows, "pacf"), band, result.alpha),
+    acf, pacf = column(result.rows, "acf"), column(result.rows, "pacf")
+    both = [
+        correlogram_panel(f"ACF{of}", acf, band, result.alpha, *edges),
+        correlogram_panel(f"PACF{of}", pacf, band, result.alpha),
     ]
+    heights = np.concatenate((acf, pacf, robust, -robust))
+    for panel in both:  # one scale, since the two are read against each other
+        panel.reach += (np.fmin.reduce(heights), np.fmax.reduce(heights))
+    return both
 
 
 def p_value_panel(test: Portmanteau, title: str) -> Panel:

@@ -80,7 +80,7 @@ def number_ticks(low: float, high: float, most: float, whole: bool = False) -> T
     size, offset, note = max(abs(bottom), abs(top)), Decimal(0), ""
     if ticks and size.adjusted() - step.adjusted() >= MOST_DIGITS:
         offset = min(ticks, key=lambda tick: len(tick.normalize().as_tuple().digits))
-        note = f"relative to {_spelled(offset, step, size)}"
+        note = f"relative to {offset.normalize():{',f' if -5 < size.adjusted() < 16 else 'e'}}"
         size = top - bottom
     return Ticks(list(map(float, ticks)), [_spelled(tick - offset, step, size) for tick in ticks], note)
 
@@ -112,5 +112,5 @@ def date_ticks(origin: np.datetime64, low: float, high: float, most: float) -> T
         for moment in moments
     ]
     shown = {"ms": "s", "us": "s"}.get(unit, "D")
-    note = "" if seconds > DAY else f"from {first.astype(f'datetime64[{shown}]')}".replace("T", " ")
+    note = "" if seconds > DAY else f"from {origin.astype(f'datetime64[{shown}]')}".replace("T", " ")
     return Ticks(((times - origin) / MICROSECOND).tolist(), labels, note)

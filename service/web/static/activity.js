@@ -10,7 +10,8 @@ export class Activity {
     this.root = root;
     this.progress = root.querySelector(".progress");
     this.problem = root.querySelector(".problem");
-    this.progress.querySelector("button").onclick = () => this.#running?.abort(new Problem("Stopped before it finished."));
+    this.progress.querySelector("button").onclick = () =>
+      this.#running?.abort(new Problem("Stopped before it finished."));
     this.problem.querySelector("button").onclick = () => this.run(this.#last);
   }
 
@@ -25,7 +26,7 @@ export class Activity {
 
   #setBusy(busy) {
     this.progress.hidden = !busy;
-    this.root.ariaBusy = String(busy);
+    this.root.dataset.busy = busy; // not aria-busy, which would silence the status inside it
   }
 
   /** Run `job(signal)` in place of whatever is running. */
@@ -34,7 +35,10 @@ export class Activity {
     const own = (this.#running = new AbortController());
     this.#last = job;
     const [elapsed, started] = [this.progress.querySelector(".elapsed"), performance.now()];
-    const clock = setInterval(() => (elapsed.textContent = `${Math.round((performance.now() - started) / 1000)} s`), 1000);
+    const clock = setInterval(
+      () => (elapsed.textContent = `${Math.round((performance.now() - started) / 1000)} s`),
+      1000,
+    );
     elapsed.textContent = "";
     this.report("");
     this.#setBusy(true);
@@ -49,6 +53,7 @@ export class Activity {
     own.abort(); // a failed job may have left other requests under way
     this.#setBusy(false);
     this.root.classList.toggle("failed", Boolean(failure));
-    if (failure) this.report(failure instanceof Problem ? failure.message : `The page could not show this: ${failure.message}`);
+    if (failure)
+      this.report(failure instanceof Problem ? failure.message : `The page could not show this: ${failure.message}`);
   }
 }

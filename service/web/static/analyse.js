@@ -16,9 +16,26 @@ const VIEWS = [
   { route: "volatility", title: "Volatility", setting: LAGS },
   { route: "spectrum", title: "Spectrum" },
   { route: "regression", title: "Trend", query: { trend: "linear" } },
-  { route: "fit", title: "Forecast", setting: HORIZON, plotQuery: { include_residuals: true }, tables: ["rows", "forecast"] },
+  {
+    route: "fit",
+    title: "Forecast",
+    setting: HORIZON,
+    plotQuery: { include_residuals: true },
+    tables: ["rows", "forecast"],
+  },
 ];
-const TRANSFORMS = ["log", "diff", "pct_change", "detrend", "center", "standardize", "abs", "square", "diff:k", "rolling_sum:k"];
+const TRANSFORMS = [
+  "log",
+  "diff",
+  "pct_change",
+  "detrend",
+  "center",
+  "standardize",
+  "abs",
+  "square",
+  "diff:k",
+  "rolling_sum:k",
+];
 const LIKELY_COLUMN = /^(value|close)$/i;
 
 const results = document.querySelector("#analyse .results");
@@ -29,7 +46,7 @@ let columnsKnown = false;
 let transforms = [];
 let diagnosis = null;
 
-const reading = () => ({ time_column: byId("time-column").value, sheet: byId("sheet").value });
+const reading = () => ({ time_column: byId("time-column").value || source.timeColumn, sheet: byId("sheet").value });
 
 function columnName() {
   if (byId("column-choice").hidden) return byId("column-entry").hidden ? null : byId("column-name").value;
@@ -39,10 +56,12 @@ function columnName() {
 /** A batch has a row for each series in a table. Where a table is too large for one, the name is typed instead. */
 async function listColumns(signal) {
   const request = { route: "batch/transform", query: { ...reading(), format: "rows" }, source };
-  const rows = source.isArray ? [] : await json(request, signal).catch((error) => {
-    if (!error.status) throw error;
-    return null;
-  });
+  const rows = source.isArray
+    ? []
+    : await json(request, signal).catch((error) => {
+        if (!error.status) throw error;
+        return null;
+      });
   const usable = (rows ?? []).filter((row) => !row.problem).map((row) => row.name);
   const before = byId("column").value;
   const chosen = usable.includes(before) ? before : (usable.find((name) => LIKELY_COLUMN.test(name)) ?? usable[0]);

@@ -66,7 +66,7 @@ export async function fetched(url, options) {
 }
 
 export async function send(request, signal) {
-  for (let retries = 0; ; ) {
+  for (let retries = 0; ;) {
     const key = sessionStorage.getItem(KEY);
     const headers = key ? { authorization: `Bearer ${key}` } : {};
     const reply = await fetched(urlOf(request), { method: "POST", body: request.source.body, headers, signal });

@@ -32,10 +32,12 @@ let drawing = false;
 let stale = false;
 
 function sum(terms) {
-  const signed = terms.filter(([size]) => size).map(([size, symbol]) => {
-    const factor = Math.abs(size) === 1 && symbol ? "" : Number(Math.abs(size).toPrecision(3));
-    return `${size < 0 ? "−" : "+"} ${`${factor} ${symbol}`.trim()}`;
-  });
+  const signed = terms
+    .filter(([size]) => size)
+    .map(([size, symbol]) => {
+      const factor = Math.abs(size) === 1 && symbol ? "" : Number(Math.abs(size).toPrecision(3));
+      return `${size < 0 ? "−" : "+"} ${`${factor} ${symbol}`.trim()}`;
+    });
   return signed.join(" ").replace(/^\+ /, "");
 }
 
@@ -45,7 +47,10 @@ function equation({ ar = [], ma = [], d, mean, slope, drift }) {
   const recursion = `${own}(t) = ${sum([...lagged(ar, own), [1, "e(t)"], ...lagged(ma, "e")])}`;
   if (own === "Y") return recursion;
   const left = d ? `Δ${["", "²", "³", "⁴"][d - 1]}Y(t)` : "Y(t)";
-  const level = [[mean ?? drift, ""], [slope, "t"]];
+  const level = [
+    [mean ?? drift, ""],
+    [slope, "t"],
+  ];
   if (!ar.length && !ma.length) return `${left} = ${sum([...level, [1, "e(t)"]])}`;
   return `${left} = ${sum([...level, [1, "X(t)"]])}, where ${recursion}`;
 }

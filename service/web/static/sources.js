@@ -30,7 +30,7 @@ export const EXAMPLES = [
     title: "Returns",
     about: "Uncorrelated, yet calm and stormy spells cluster.",
     sketch: "returns",
-    simulation: { model: { noise: GARCH }, n: 1500, seed: 1 },
+    simulation: { model: { noise: GARCH }, n: 1000, seed: 9 },
   },
   {
     title: "Short memory",
@@ -47,13 +47,16 @@ export const EXAMPLES = [
 ];
 
 export function fromFile(file) {
+  if (!file.size) throw new Problem("That file is empty. Choose one with numbers in it.");
   const path = file.name === "-" ? "./-" : file.name; // to curl, a bare dash is standard input
   return { title: file.name, body: file, argument: `--data-binary ${quoted(`@${path}`)}` };
 }
 
 /** One line of numbers as a JSON array. Anything else is for the service to read as a table. */
 function asArray(text) {
-  const items = text.split(/[,;]/.test(text) ? /\s*[,;]\s*/ : /\s+/).filter((item, at, all) => item || at < all.length - 1);
+  const items = text
+    .split(/[,;]/.test(text) ? /\s*[,;]\s*/ : /\s+/)
+    .filter((item, at, all) => item || at < all.length - 1);
   const isValue = (item) => MISSING.test(item) || (NUMBER.test(item) && Number.isFinite(Number(item)));
   return !text.includes("\n") && items.every(isValue) ? JSON.stringify(items.map(Number)) : null;
 }
@@ -75,5 +78,5 @@ export async function fromExample({ title, path, simulation }, signal) {
     return { ...source, body: await reply.text(), pipe: () => `curl -sS ${quoted(address(path))}` };
   }
   const request = { route: "simulate", query: { format: "csv" }, source: inline(JSON.stringify(simulation)) };
-  return { ...source, body: await (await send(request, signal)).text(), pipe: () => curl(request) };
+  return { ...source, timeColumn: "t", body: await (await send(request, signal)).text(), pipe: () => curl(request) };
 }

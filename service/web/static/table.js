@@ -13,7 +13,10 @@ export function formatted(value) {
   if (typeof value !== "number") return String(value);
   const size = Math.abs(value);
   if (size && (size < 1e-4 || size >= 1e15)) return value.toExponential(2).replaceAll("-", "−");
-  return (Number.isInteger(value) ? String(value) : size >= 1000 ? value.toFixed(1) : value.toPrecision(4)).replace("-", "−");
+  return (Number.isInteger(value) ? String(value) : size >= 1000 ? value.toFixed(1) : value.toPrecision(4)).replace(
+    "-",
+    "−",
+  );
 }
 
 function heading(name) {
@@ -35,9 +38,21 @@ export function table(rows) {
     return rows.some((row) => row[name]?.length > PROSE_FROM) ? "prose" : "";
   };
   const kinds = names.map(kindOf);
-  const line = (tag, texts) => element("tr", {}, ...texts.map((text, at) => element(tag, { className: kinds[at] }, text)));
-  const lines = rows.slice(0, MOST_ROWS).map((row) => line("td", names.map((name) => cell(row, name))));
-  const made = element("table", {}, element("thead", {}, line("th", names.map(heading))), element("tbody", {}, ...lines));
-  if (rows.length > MOST_ROWS) made.createCaption().append(`The first ${MOST_ROWS} of ${rows.length} rows. The CSV has them all.`);
+  const line = (tag, texts) =>
+    element("tr", {}, ...texts.map((text, at) => element(tag, { className: kinds[at] }, text)));
+  const lines = rows.slice(0, MOST_ROWS).map((row) =>
+    line(
+      "td",
+      names.map((name) => cell(row, name)),
+    ),
+  );
+  const made = element(
+    "table",
+    {},
+    element("thead", {}, line("th", names.map(heading))),
+    element("tbody", {}, ...lines),
+  );
+  if (rows.length > MOST_ROWS)
+    made.createCaption().append(`The first ${MOST_ROWS} of ${rows.length} rows. The CSV has them all.`);
   return made;
 }

@@ -48,7 +48,12 @@ export class Viewer {
       refresh();
     };
     const checked = view === this.view;
-    return element("label", {}, element("input", { type: "radio", className: "unseen", name, checked, onchange }), view.title);
+    return element(
+      "label",
+      {},
+      element("input", { type: "radio", className: "unseen", name, checked, onchange }),
+      view.title,
+    );
   }
 
   #setting() {
@@ -94,7 +99,11 @@ export class Viewer {
     this.find(".table").replaceChildren(...tables.map(table));
     const { unsaved } = source;
     const onclick = () => save(unsaved, unsaved.name);
-    Object.assign(this.find(".save-data"), { hidden: !unsaved, textContent: `${unsaved?.name}, for the command`, onclick });
+    Object.assign(this.find(".save-data"), {
+      hidden: !unsaved,
+      textContent: `${unsaved?.name}, for the command`,
+      onclick,
+    });
     this.#showCommand();
   }
 

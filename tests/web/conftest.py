@@ -1,0 +1,59 @@
+"""A real Chromium, whose pages may log no error and ask nothing of any other host."""
+
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.servers import running
+
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+KEY = "page-test-key"
+
+expect.set_options(timeout=20_000)
+
+
+# Not for the session: playwright keeps an event loop running in this thread, and other tests start their own.
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("There is no chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(viewport={"width": 1280, "height": 900})
+    page, faults = context.new_page(), []
+
+    def on_console(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:  # a refusal is logged so
+            faults.append(message.text)
+
+    def on_request(request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+            faults.append(request.url)
+
+    page.on("console", on_console)
+    page.on("request", on_request)
+    page.on("pageerror", faults.append)
+    yield page
+    context.close()
+    assert not faults
+
+
+@pytest.fixture(scope="session")
+def locked():
+    """The base URL of a server that needs a key, and the key."""
+    with running(env={"LAGWISE_API_KEYS": KEY}) as started:
+        yield started.url, KEY
