@@ -79,7 +79,7 @@ def test_a_drifting_cycle_is_not_a_season():
 
 
 @pytest.mark.parametrize("steps", [3.0 * (T >= 200), 3.0 * ((T >= 200) & (T < 300))])
-@pytest.mark.parametrize("background", [noise(), ar(0.5, noise()), 0 * T])
+@pytest.mark.parametrize("background", [noise(), ar(0.5, noise()), 0 * T, 0.5 * noise() + 0.02 * T])
 def test_a_level_shift_is_reported_as_that(steps, background):
     answer = diagnosed(steps + background)
     assert (answer.process, answer.model) == ("unclear", None)
@@ -101,7 +101,7 @@ def test_weak_white_noise_gets_a_garch_model():
     assert (answer.process, answer.model.noise.type) == ("weak_white_noise", "garch")
 
 
-@pytest.mark.parametrize("values", [noise(8), 0.1 * T, 1.02**T, T == 9, T**2.0])
+@pytest.mark.parametrize("values", [noise(8), 0.1 * T, 1.02**T, T == 9, T**2.0, np.round(noise().cumsum() / 8)])
 def test_what_has_no_process_is_unclear(values):
     answer = diagnosed(values)
     assert (answer.process, answer.model) == ("unclear", None)

@@ -12,6 +12,7 @@ from scipy import linalg, signal
 from statsmodels.tsa.arima_process import arma_acovf
 
 HERE = Path(__file__).parent
+LONGEST_DENSE = 3000  # beyond this the matrix is too large, and R is taken at its word
 PROCESSES = [
     ([], []),
     ([0.5], []),
@@ -75,7 +76,7 @@ def exact_best(case, fits, reached):
     (values, (p, d, _), trend), scores = case, [-np.inf]
     for fit in fits:
         score = fit["log_likelihood"]
-        if score > reached + 0.01:
+        if score > reached + 0.01 and len(values) <= LONGEST_DENSE:
             try:
                 score = dense_log_likelihood(values, fit["arma"][:p], d, fit["arma"][p:], trend)
             except (ValueError, np.linalg.LinAlgError):  # R's estimate is not stationary

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from service.domain.diagnosis.events import Event, find_jumps, find_shifts, find_spikes, shift_penalty
+from service.domain.diagnosis.events import Event, Shifts, find_jumps, find_shifts, find_spikes, shift_penalty
 from service.domain.diagnosis.season import Season, find_season
 from service.domain.fitting import garch
 from service.domain.fitting.estimation import ArmaEstimate
@@ -171,15 +171,23 @@ def _try_runners_up(found: Findings, choice: Choice) -> None:
             return
 
 
+def _leaves_nothing(found: Findings, shifts: Shifts) -> bool:
+    return detrend(Series(shifts.rest, rounding=found.series.resolution / found.standard.scale + 1e-10)).is_constant
+
+
 def _model(found: Findings, values: Floats) -> None:
     series = found.series
+    level = find_shifts(values, sloped=False)
+    if level and _leaves_nothing(found, level):
+        found.doubt, found.shifts = "shift", level.events
+        return
     choice = Selector(series, found.standard, robust=True).choose(None, found.unit_roots)
     wanders = bool(choice.specification.d) or choice.specification.trend == "linear"
     rivals = []
-    for trend in ("constant", "linear")[: 1 + wanders]:
-        if not (shifts := find_shifts(values, trend == "linear")):
+    for trend, shifts in (("constant", level), ("linear", find_shifts(values, sloped=True) if wanders else None)):
+        if not shifts:
             continue
-        if Series(shifts.rest, rounding=series.resolution / found.standard.scale + 1e-12).is_constant:
+        if _leaves_nothing(found, shifts):
             found.doubt, found.shifts = "shift", shifts.events
             return
         # On the scale of the whole series, so that the two likelihoods can be compared.

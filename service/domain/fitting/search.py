@@ -20,7 +20,8 @@ FULL_LATTICE = 5  # up to this p and q, every nested order is fitted
 TOLERANCE = 1e-4  # in log likelihood, for each start
 FINAL_TOLERANCE = 1e-14  # for the best, times n^2: the rounding in a finite difference grows with the series
 MAX_TRIALS = 300
-MAX_WORK = 3e9  # operations in one descent
+QUICK_TRIALS = 40  # for comparing orders on a long series, where more go only to ridges and exact formulas
+MAX_WORK = 1e9  # operations in one descent
 EDGE = 0.9999
 # The likelihood always levels off on the unit circle, so a mixed model's far starts often end there. Such a point
 # has no standard errors, and must gain more than this to displace the maximum in hand.
@@ -102,6 +103,8 @@ class Search:
         if inverse is None:  # each value brings information 1 - tanh^2 about an AR axis, and 1 about an MA axis
             inverse = np.diag([1 / (n / math.cosh(x) ** 2 + 1 if i < p else n) for i, x in enumerate(start.tolist())])
         trials = min(MAX_TRIALS + 10 * len(start), max(int(MAX_WORK / self.problem.work(p, len(start) - p)), 25))
+        if not self.thorough and len(self.problem.pattern) > STARTS[-2][0]:
+            trials = min(trials, QUICK_TRIALS)
         descent = self.problem.minimise(Descent.starting(start, inverse, trials), p, tolerance)
         return Maximum(descent.loss, descent.point, descent.inverse_hessian, descent.converged)
 

@@ -23,6 +23,7 @@ Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
 
 LONGEST_AR, LONGEST_MA, MOST_MIXED = 12, 5, 3
+ALMOST_EXACT = 4e-5  # about four times sigma, as a share of the series' standard deviation
 DRIFT_THRESHOLD = 3.84  # a squared t-ratio: the 5% level
 CLEARLY_REVERTS, CLEARLY_WANDERS = 1e-3, 0.6  # ADF p-values beyond which no second opinion is sought
 
@@ -146,6 +147,8 @@ def choose_order(specification: Specification, robust: bool) -> Choice:
         orders = ((size - q, q) for q in range(size + 1))
         tried += [(p, q) for p, q in orders if max(p, q) <= MOST_MIXED or not q or (not p and q <= LONGEST_MA)]
         best = least(1.0)
+        if search.best(*best).loss < n * math.log(ALMOST_EXACT):  # what is left is rounding, which any order can chase
+            break
         if robust:
             dispersion = _dispersion(residuals(best))
             best = least(dispersion)
