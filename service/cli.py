@@ -35,7 +35,10 @@ def main() -> None:
         serve(settings, limits)
     else:
         from service.app import create_app
+        from service.render import plots
 
         app = create_app(settings, limits)
         if command == "openapi":
             print(json.dumps(app.openapi(), indent=1))
+        else:
+            plots.warm()

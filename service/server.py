@@ -69,8 +69,10 @@ def create_worker() -> Any:
     """The application, in a worker process."""
     gc.disable()  # loading makes millions of lasting objects, and no garbage
     from service.app import create_app
+    from service.render import plots
 
     app = create_app()
+    plots.warm()
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
     gc.enable()

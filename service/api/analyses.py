@@ -257,7 +257,8 @@ class FitModel(Tested):
     def run(self, series: Series) -> Fit:
         order = (self.order[0], self.order[1], self.order[2]) if self.order else None
         trend = "linear" if self.trend == "drift" else self.trend
-        return fit(series, order, trend, self.noise, self.horizon, self.include_residuals, self.lags, self.alpha)
+        residuals = self.include_residuals or vars(self)["format"] in ("svg", "png")
+        return fit(series, order, trend, self.noise, self.horizon, residuals, self.lags, self.alpha)
 
     def seconds(self, n: int) -> float:
         terms = self.order[0] + self.order[2] + 1 if self.order else 7

@@ -72,7 +72,7 @@ class SeriesOptions(Request):
     time: Times | None = None
     """The time of each value in `series`: dates, epoch seconds or milliseconds, or plain numbers."""
     time_column: Name | None = None
-    """The table's column of times; found if absent."""
+    """The table's column of times; found if absent. `none` keeps the rows in file order."""
     sheet: Name | None = None
     """The workbook's sheet; the one with the data if absent."""
     transform: list[Annotated[str, Field(pattern=TRANSFORM_PATTERN)]] = Field(default_factory=list, max_length=16)
@@ -86,7 +86,7 @@ class OneSeries(Drawable):
     series: Numbers | None = None
     """The values, oldest first unless `time` says otherwise, with null at gaps."""
     column: Name | None = None
-    """The table's column, or a long table's label; needed where there are several."""
+    """The table's column, by name or position, or a long table's label; needed where there are several."""
 
 
 class ManySeries(Request):

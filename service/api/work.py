@@ -101,7 +101,7 @@ def _cost(request: Any, chosen: str, seconds: float, values: int, limits: Limits
     if chosen not in WRITERS:
         pixels = (request.width or plots.WIDTH) * (request.height or plots.TALLEST)
         limits.require("max_plot_pixels", pixels, "pixels (width times height)", Unanswerable)
-        seconds, memory = seconds + 0.15 + pixels * 5e-8, memory + pixels * 16
+        seconds, memory = seconds + 0.01 + pixels * 3e-8 + values * 2e-7, memory + pixels * 16
     seconds += values * 2e-8 * len(vars(request).get("transform", ()))
     limits.require("max_work_seconds", seconds, f"seconds of estimated work ({seconds:,.0f})", Unanswerable)
     return Cost(seconds, memory)
