@@ -26,10 +26,11 @@ EDGE = 0.9999
 # The likelihood always levels off on the unit circle, so a mixed model's far starts often end there. Such a point
 # has no standard errors, and must gain more than this to displace the maximum in hand.
 TIE = 0.05
+LONG = 10_000
 TINY = 50  # up to this length the corners of the space are starts too
 # Up to each length: how many starts have a real factor, a conjugate pair, and a factor on the MA side alone; and at
 # how many frequencies pairs are screened. A short series has more maxima, and each is cheaper to reach.
-STARTS = [(300, (10, 8, 3, 16)), (5_000, (5, 3, 1, 16)), (math.inf, (2, 1, 0, 8))]
+STARTS = [(300, (10, 8, 3, 16)), (5_000, (5, 3, 1, 16)), (LONG, (4, 1, 1, 8)), (math.inf, (2, 1, 0, 8))]
 
 
 class Maximum(NamedTuple):
@@ -103,7 +104,7 @@ class Search:
         if inverse is None:  # each value brings information 1 - tanh^2 about an AR axis, and 1 about an MA axis
             inverse = np.diag([1 / (n / math.cosh(x) ** 2 + 1 if i < p else n) for i, x in enumerate(start.tolist())])
         trials = min(MAX_TRIALS + 10 * len(start), max(int(MAX_WORK / self.problem.work(p, len(start) - p)), 25))
-        if not self.thorough and len(self.problem.pattern) > STARTS[-2][0]:
+        if not self.thorough and len(self.problem.pattern) > LONG:
             trials = min(trials, QUICK_TRIALS)
         descent = self.problem.minimise(Descent.starting(start, inverse, trials), p, tolerance)
         return Maximum(descent.loss, descent.point, descent.inverse_hessian, descent.converged)
@@ -143,7 +144,7 @@ class Search:
             return self.descend(starts[0], p)
         if not self.thorough or not q:
             starts = starts[: 2 if p and q else 1]
-        elif p and self.problem.n <= STARTS[-2][0]:
+        elif p and self.problem.n <= LONG:
             starts.append(np.zeros(p + q))
         best = min((self.descend(start, p) for start in starts), key=lambda maximum: maximum.loss)
         for start in self._far_starts(p, q):
