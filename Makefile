@@ -3,10 +3,10 @@ BIN := .venv/bin
 
 .PHONY: serve test lint openapi benchmark pins
 
-serve: .venv/.run
+serve: .venv/.kernels
 	exec $(BIN)/lagwise serve $(ARGS)
 
-test: .venv/.dev
+test: .venv/.dev .venv/.kernels
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/.dev
@@ -18,7 +18,7 @@ lint: .venv/.dev
 openapi: .venv/.run
 	$(BIN)/lagwise openapi > openapi/openapi.json
 
-benchmark: .venv/.dev
+benchmark: .venv/.dev .venv/.kernels
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 # Needs uv. The files hold names and versions only.
@@ -30,7 +30,12 @@ pins:
 .venv/.run: requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --disable-pip-version-check -r requirements.txt -e .
+	touch $@
+
+# numba does not notice a change to a kernel that another file calls, so its cache is dropped when those files change.
+.venv/.kernels: .venv/.run $(wildcard service/domain/fitting/*.py)
 	@echo "Compiling the kernels, once."
+	rm -f service/domain/fitting/__pycache__/*.nb?
 	$(BIN)/lagwise warm
 	touch $@
 

@@ -11,6 +11,7 @@ import re
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -177,6 +178,7 @@ def headline(ours, theirs):
         own, plain = (timed(ours, *requests_for(name, "json", y)[0], 2)[0] for name in (route, "acf"))
         print(f"\n`{route}` on {n:,} points: {milliseconds(own)}, {own / plain:.1f} times `acf` (target: at most 20).")
     with running(workers=2) as pair:
+        time.sleep(5)  # for the second worker
         print(
             f"\nWith two workers, and wrk on the same cores: {throughput(pair, body, connections=16):,.0f} requests/s."
         )

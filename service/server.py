@@ -5,12 +5,13 @@ import math
 import os
 import shutil
 import signal
+import socket
 import sys
 import tempfile
 import threading
 from multiprocessing import parent_process
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import uvicorn
 from uvicorn.supervisors import Multiprocess
@@ -59,6 +60,27 @@ def _prepare_environment(scratch: Path, workers: int) -> None:
                     os.chmod(folder, 0o700)
 
 
+def _bind(family: int, address: tuple[Any, ...]) -> socket.socket:
+    own = socket.socket(family)
+    for option in (socket.SO_REUSEADDR, socket.SO_REUSEPORT):
+        own.setsockopt(socket.SOL_SOCKET, option, 1)
+    own.bind(address)
+    return own
+
+
+class OwnSocket(NamedTuple):
+    """Arrives in each worker as a socket of its own, among which Linux spreads the connections.
+
+    On one shared socket a single worker accepts a whole burst of them, and keeps them.
+    """
+
+    family: int
+    address: tuple[Any, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _bind, tuple(self)
+
+
 def _stop_with_parent() -> None:
     if parent := parent_process():
         parent.join()
@@ -102,5 +124,9 @@ def serve(settings: Settings, limits: Limits) -> None:
             timeout_graceful_shutdown=math.ceil(limits.deadline_seconds) + 5,
             timeout_worker_healthcheck=30,
         )
+        listener: Any = config.bind_socket()  # fails here if the port is taken
+        if sys.platform == "linux":
+            with listener:
+                listener = OwnSocket(listener.family, listener.getsockname())
         # uvicorn leaves a lone worker unsupervised, so the supervisor is started here for any number.
-        Multiprocess(config, [config.bind_socket()]).run()
+        Multiprocess(config, [listener]).run()

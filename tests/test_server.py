@@ -43,6 +43,11 @@ def test_a_probe_is_answered_during_long_work(server):
         assert slow.result().status_code == 200
 
 
+def refuses(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(address) != 0
+
+
 @linux
 def test_a_killed_worker_is_replaced_and_sigterm_drains():
     with running() as server:
@@ -53,8 +58,7 @@ def test_a_killed_worker_is_replaced_and_sigterm_drains():
             connection.sendall(b"POST /v1/acf HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n")
             assert b"100 Continue" in connection.recv(100)
             server.process.terminate()
-            with pytest.raises(TimeoutError):  # the worker stops taking connections
-                eventually(lambda: not httpx2.get(f"{server.url}/readyz", timeout=0.2), 1.5)
+            eventually(lambda: refuses(address))
             connection.sendall(b"[1,3,2,5]")
             assert connection.recv(100).startswith(b"HTTP/1.1 200")
         assert server.process.wait(30) == 0
@@ -63,13 +67,12 @@ def test_a_killed_worker_is_replaced_and_sigterm_drains():
 @linux
 @pytest.mark.skipif(not shutil.which("prometheus"), reason="Prometheus is not installed")
 def test_prometheus_counts_the_requests_of_every_worker(tmp_path):
-    with running(workers=2) as server:
-        for paused in server.workers:  # each worker answers while the other cannot
-            os.kill(paused, signal.SIGSTOP)
-            try:
-                assert all(httpx2.post(f"{server.url}/v1/theory", timeout=60).is_success for _ in range(3))
-            finally:
-                os.kill(paused, signal.SIGCONT)
+    log = tmp_path / "log"
+    with log.open("w") as file, running(workers=2, log=file) as server:
+        eventually(lambda: log.read_text().count("Application startup complete") == 2)
+        # Each connection goes to either worker, so both all but surely answer some.
+        with httpx2.Client(headers={"connection": "close"}) as client:
+            assert all(client.post(f"{server.url}/v1/theory").is_success for _ in range(40))
         job = {"job_name": "lagwise", "scrape_interval": "200ms", "static_configs": [{"targets": [server.url[7:]]}]}
         (tmp_path / "config.yml").write_text(json.dumps({"scrape_configs": [job]}))
         address = f"127.0.0.1:{free_port()}"
@@ -79,7 +82,7 @@ def test_prometheus_counts_the_requests_of_every_worker(tmp_path):
         ) as store:
             query = {"query": 'lagwise_requests_total{route="/v1/theory",status="200"}'}
             found = eventually(lambda: httpx2.get(f"{store.url}/api/v1/query", params=query).json()["data"]["result"])
-            assert [one["value"][1] for one in found] == ["6"]
+            assert [one["value"][1] for one in found] == ["40"]
             # The reply to a range query is itself an input.
             now = found[0]["value"][0]
             span = {"query": "time()", "start": int(now) - 99, "end": int(now), "step": 1}

@@ -1,6 +1,5 @@
 """The analyses of a series. An entry here gets every input form, every output format and a batch route."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -159,7 +158,7 @@ class Regression(Regressed):
         return regression.regression(series, self.trend, self.errors, self.lags, self.hac_lags, self.alpha)
 
     def seconds(self, n: int) -> float:
-        return super().seconds(n) * (1.3 if self.errors == "iid" else 3) + _gram_seconds(n, self.lags or 10)
+        return super().seconds(n) * (1.3 if self.errors == "iid" else 2) + _gram_seconds(n, self.lags or 10)
 
     @staticmethod
     def headline(result: regression.Regression) -> Row:
@@ -261,8 +260,10 @@ class FitModel(Tested):
         return fit(series, order, trend, self.noise, self.horizon, residuals, self.lags, self.alpha)
 
     def seconds(self, n: int) -> float:
-        terms = self.order[0] + self.order[2] + 1 if self.order else 7
-        return 3e-3 + (n + 50 * math.sqrt(n)) * (terms**2 * 6e-8 + (self.noise == "garch") * 2e-6)
+        # The search for starting points is on a stretch of at most 20,000 values; its cost grows with the order.
+        terms = self.order[0] + self.order[2] + 1 if self.order else 8
+        search = (min(n, 20_000) + 1000) * terms**2 * 1e-7 + terms**3 * 4e-5 * (terms > 8)
+        return 3e-3 + search + n * (terms**2 * 2e-8 + (self.noise == "garch") * 3e-6)
 
     @staticmethod
     def headline(result: Fit) -> Row:

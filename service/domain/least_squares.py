@@ -80,6 +80,8 @@ def with_gaps(values: Floats, like: Series, fill: float = math.nan) -> Floats:
 def least_squares(series: Series, trend: Trend, spare: int) -> LeastSquares:
     """Regress a series on its regressors and a trend in t = 1, 2, …, with `spare` degrees of freedom left."""
     names = [*TERMS[trend], *series.regressors]
+    if clash := series.regressors.keys() & TERMS[trend]:
+        raise Unanswerable("reserved_name", f"{listed(clash)} names a term of the trend. Rename it, or change trend.")
     n, k, intercept = series.n, len(names), trend != "none"
     spread = series.standardized(k + spare, f"A regression with {k} coefficients").scale
     rows = ~np.isnan(series.values) if series.gaps else slice(None)

@@ -91,6 +91,9 @@ def simulate(
         if shock.t > n:
             raise Unanswerable("shock_out_of_range", f"A shock's t must be at most n = {n}.", "/shocks")
         e[:, q + shock.t - 1] = shock.size
+    if start.at == "first" and any(shock.t <= len(start.values) for shock in shocks):
+        message = "A shock falls on a value that `initial` gives, so it can only reach later values, through MA terms."
+        notes.append(Note("shock_on_given_value", message))
 
     if stable and not model.d and initial is None:
         history = np.zeros((count, p))

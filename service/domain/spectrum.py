@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft, special
 
 from service.domain.correlation import pair_counts
@@ -79,13 +80,26 @@ def _whiteness(standard: Standardized, power: Floats, alpha: float) -> Hypothesi
     return HypothesisTest(*outcome(statistic, p, alpha, null, "a spectrum that is not flat"))
 
 
+def _fundamental(power: Floats, tops: NDArray[np.intp], strongest: list[int]) -> int | None:
+    """A peak left out although the strongest are its harmonics, as when a regular spike makes them all alike."""
+    base = int(tops[np.argmax(power[tops] > power[strongest[0]] / 4)])
+    multiples = (np.array(strongest) + 1) / (base + 1)
+    harmonics = (np.abs(multiples - multiples.round()) <= np.minimum(multiples / (base + 1), 0.25)).all()
+    return (
+        base if base not in strongest and base > 1 and power[base] > math.log(100 * len(power)) and harmonics else None
+    )
+
+
 def _peaks(series: Series, power: Floats, variance: float) -> list[Peak]:
     length, step = len(series.values), series.time and series.time.step and series.time.step.seconds
     padded = np.concatenate(([0.0], power, [0.0]))
     tops = np.flatnonzero((power > padded[:-2]) & (power >= padded[2:]) & (power > 1e-20 * power.max()))
-    tops = tops[np.argpartition(-power[tops], min(PEAKS, len(tops) - 1))[:PEAKS]]
+    strongest = tops[np.argpartition(-power[tops], min(PEAKS, len(tops) - 1))[:PEAKS]]
+    chosen = sorted(strongest.tolist(), key=lambda top: -power[top])
+    if (base := _fundamental(power, tops, chosen)) is not None:
+        chosen = [*chosen[: PEAKS - 1], base]
     rows = []
-    for j in sorted(tops.tolist(), key=lambda top: -power[top]):
+    for j in chosen:
         period, height = length / (j + 1), float(power[j])
         seconds, sides = period * step if step else None, 1 if period == 2 else 2
         single = min(float(special.chdtrc(sides, sides * height)), 1 - 1e-16)

@@ -48,6 +48,8 @@ def _pct_change(series: Series, lag: int) -> Series:
     if (zero := (before == 0) & ~np.isnan(after)).any():
         place = _place(series, int(zero.argmax()))
         raise Unanswerable("division_by_zero", f"pct_change divides by the zero at {place}. Use diff instead.")
+    if series.extent[1] < 0:
+        series = series.noting("negative_base", "pct_change met negative values, where a rise gives a negative change.")
     return _derived(series, (after - before) / before, 2 * series.resolution / (series.largest or 1))
 
 

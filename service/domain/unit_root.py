@@ -120,7 +120,7 @@ def kpss_p(statistic: float, trend: Trend) -> PValue:
         determinant = 24 / point**2 * np.sin(root / 2) * (2 * np.sin(root / 2) - root * np.cos(root / 2))
     decay = np.exp(-statistic * (point - start[0]) / 2)
     terms = (decay * span * np.sin(2 * angle) / (point * np.sqrt(-determinant)) * reach).mean(axis=1)
-    return PValue.from_log(math.log((terms[::2].sum() - terms[1::2].sum()) / math.pi) - statistic * start[0, 0] / 2)
+    return PValue.from_log(math.log((terms[::2].sum() - terms[1::2].sum()) / math.pi) - statistic * start.item(0) / 2)
 
 
 def _kpss_lags(levels: Floats) -> int:

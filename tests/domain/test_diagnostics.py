@@ -170,3 +170,8 @@ def test_regression_warnings():
     assert not {"spurious_regression", "lagged_response"} & codes(
         regression(Series(walk + ar(0.8, noise(300)), regressors={"x": walk}))
     )
+
+
+def test_a_regular_spike_is_listed_at_its_own_period():
+    y = 0.1 * noise(1440) + 10 * (np.arange(1440) % 60 == 7)
+    assert 60 in column(spectrum(Series(y)).rows, "period")
