@@ -169,7 +169,7 @@ def read(form, body):
         table = pd.read_excel(io.BytesIO(body), engine="calamine")
     else:
         table = pd.read_csv(io.BytesIO(body), parse_dates=["time"])
-    return table.sort_values("time").value.to_numpy(float)
+    return table.sort_values("time")
 
 
 def add_routes(name, analysis):
@@ -189,7 +189,11 @@ def add_routes(name, analysis):
 
     @app.post(f"/{{form}}/{name}")
     async def table(form: str, request: Request, lags: int = 10) -> Reply:
-        return analysis(read(form, await request.body()), Options(lags=lags))
+        frame = read(form, await request.body())
+        result = analysis(frame.value.to_numpy(float), Options(lags=lags))
+        if analysis is transform:
+            result.columns["time"] = frame.time.astype(str).tolist()
+        return result
 
 
 @app.post("/v1/simulate", response_model=Reply)

@@ -6,7 +6,7 @@ x-replica: &replica
   restart: unless-stopped
   stop_grace_period: 70s
   cpus: 1
-  mem_limit: 2g
+  mem_limit: 3g
   environment:
     LAGWISE_API_KEYS: ${LAGWISE_API_KEYS:-}
 

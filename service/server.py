@@ -16,9 +16,12 @@ from typing import Any, NamedTuple
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from service.settings import Limits, Settings
+from service.settings import MIB, Limits, Settings
 
 CGROUP = Path("/sys/fs/cgroup")
+# Page faults are otherwise a third of the time of a large request, so blocks come in huge pages and some freed memory
+# is kept. One arena stops each thread from keeping its own.
+MALLOC = {"hugetlb": 1, "arena_max": 1, "mmap_threshold": 32 * MIB, "trim_threshold": 128 * MIB}
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -45,8 +48,7 @@ def _prepare_environment(scratch: Path, workers: int) -> None:
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
     os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, usable_cpus() // workers)))
-    # Huge pages for large blocks: page faults are otherwise a third of the time of a large request.
-    os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
+    os.environ.setdefault("GLIBC_TUNABLES", ":".join(f"glibc.malloc.{name}={size}" for name, size in MALLOC.items()))
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
     # numba and Matplotlib will not read a cache that they cannot write to, so a read-only one is copied.
     for name, usual in (("NUMBA_CACHE_DIR", Path(__file__).parent), ("MPLCONFIGDIR", Path.home())):

@@ -29,10 +29,10 @@ spec:
             - name: LAGWISE_API_KEYS
               valueFrom:
                 secretKeyRef: {name: lagwise, key: api-keys}
-          # The CPU limit sets the number of workers; allow 2Gi of memory for each.
+          # The CPU limit sets the number of workers; allow 3Gi of memory for each.
           resources:
-            requests: {cpu: "1", memory: 2Gi}
-            limits: {cpu: "1", memory: 2Gi}
+            requests: {cpu: "1", memory: 3Gi}
+            limits: {cpu: "1", memory: 3Gi}
           startupProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 1

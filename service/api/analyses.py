@@ -54,7 +54,7 @@ class Transform(Options):
         return transformed(series)
 
     def seconds(self, n: int) -> float:
-        return n * 2e-7
+        return n * 1.5e-7
 
 
 class Acf(Tested):

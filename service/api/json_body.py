@@ -62,6 +62,7 @@ class _Lifter:
     def __init__(self, body: bytes, limits: Limits) -> None:
         self.limits = limits
         # What is still to be accounted for. simdjson flattens nested arrays in silence, which the brackets betray.
+        self.text: bytes | bytearray
         self.text, self.nulls = _respell_nulls(body) if _may_hold_null(body) else (body, 0)
         self.has_nulls = self.nulls > 0
         self.brackets = count(body, b"[")

@@ -75,7 +75,7 @@ def _schemas() -> dict[str, Schema]:
 
 
 def _without_null(schema: Schema) -> Schema:
-    choices = [one for one in schema.get("anyOf", schema.get("oneOf", [schema])) if one.get("type") != "null"]
+    choices = [one for one in schema.get("anyOf") or schema.get("oneOf") or [schema] if one.get("type") != "null"]
     default = {"default": schema["default"]} if schema.get("default") not in (None, []) else {}
     return {key: value for key, value in choices[-1].items() if key not in ("description", "default")} | default
 

@@ -43,7 +43,8 @@ def _operations() -> Iterator[Operation]:
     ):
         for route, options in ANALYSES.items():
             name = f"{prefix}{route}".title().replace("/", "").replace("-", "")
-            model: Any = create_model(f"{name}Request", __base__=(options, source), __doc__=options.__doc__)
+            bases: Any = options, source
+            model = create_model(f"{name}Request", __base__=bases, __doc__=options.__doc__)
             summary = (options.__doc__ or "").removesuffix(".")
             yield Operation(f"/v1/{prefix}{route}", summary, model, get_type_hints(options.run)["return"], steps)
 

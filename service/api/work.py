@@ -153,7 +153,7 @@ def analyze_batch(model: type[Request], incoming: Incoming, limits: Limits) -> W
 def simulate_model(model: type[SimulateRequest], incoming: Incoming, limits: Limits) -> Work:
     ask, _ = yield from _read(model, incoming, limits)
     chosen = _format(ask, incoming.accept)
-    seconds = ask.values * (2e-7 + ask.terms * 1e-9) + ask.paths * (1e-5 + ask.terms**2 * 1e-9) + ask.terms**3 * 1e-8
+    seconds = ask.values * (1e-7 + ask.terms * 1e-9) + ask.paths * (1e-5 + ask.terms**2 * 1e-9) + ask.terms**3 * 1e-8
     yield _cost(ask, chosen, seconds + len(ask.shocks) * (1e-6 + ask.paths * 5e-9), ask.values, limits)
     paths = simulate(
         ask.model, ask.n, ask.paths, ask.seed, ask.initial, ask.innovations, ask.shocks, ask.include_innovations

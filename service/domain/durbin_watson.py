@@ -52,7 +52,8 @@ class DurbinWatson(Analysis, HypothesisTest):
 
 def _run_eigenvalues(length: int) -> Floats:
     """2 - 2 cos(pi j / length), written so that the smallest keep their digits."""
-    return np.square(2 * np.sin(np.arange(length) * (np.pi / 2 / length)))
+    chords: Floats = 2 * np.sin(np.arange(length) * (np.pi / 2 / length))
+    return chords * chords
 
 
 def _diagonalize(series: Series, basis: Floats) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """The times of a series."""
 
+from datetime import date, datetime
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -65,11 +66,10 @@ class Timeline:
 
     def label(self, position: int) -> str | float:
         """The time at one position, as ISO 8601 text or a number."""
-        point = self.points[position]
-        if self.is_calendar:
-            return f"{point}Z" if self.utc and self.points.dtype != "datetime64[D]" else str(point)
-        number: float = point.item()
-        return number
+        point: date | float = self.points.item(position)
+        if isinstance(point, date):
+            return point.isoformat() + "Z" * (self.utc and isinstance(point, datetime))
+        return point
 
     def future(self, count: int) -> "Timeline | None":
         """The next `count` times, or None where the step is unknown or they would pass the year 9999."""

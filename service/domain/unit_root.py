@@ -96,8 +96,8 @@ def _bridge_zeros(trend: Trend, pairs: int) -> Floats:
     """The square roots of the zeros of the limit's Fredholm determinant, in pairs."""
     k = np.arange(1.0, pairs + 1)
     if trend == "constant":
-        return np.pi * np.column_stack((2 * k - 1, 2 * k))
-    root = np.pi * (k + 0.5)
+        return np.column_stack((np.pi * (2 * k - 1), np.pi * 2 * k))
+    root: Floats = np.pi * (k + 0.5)
     for _ in range(14):  # solves tan(x) = x
         root = np.pi * k + np.arctan(root)
     return np.column_stack((2 * np.pi * k, 2 * root))

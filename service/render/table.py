@@ -12,27 +12,34 @@ import polars as pl
 from service.domain.batch import summary_row
 from service.domain.kernels import Floats
 from service.domain.simulation import Simulation
+from service.domain.timeline import Timeline
 from service.domain.transforms import Transformed
-from service.render.json import time_column, to_json
+from service.render.json import times_to_json, to_json
 
 # Where a spreadsheet could see a formula start: at the head of a text, or after what some locale splits cells on.
 FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=\s)")
 
 
-def _numbered(single: str, several: str, paths: Floats) -> pl.DataFrame:
+def _numbered(single: str, several: str, paths: Floats) -> dict[str, Floats]:
     names = [single] if len(paths) == 1 else [f"{several}_{number}" for number in range(1, len(paths) + 1)]
-    return pl.DataFrame(dict(zip(names, paths, strict=True)))
+    return dict(zip(names, paths, strict=True))
+
+
+def _times(time: Timeline) -> pl.Series:
+    if not time.is_calendar:
+        return pl.Series("time", time.points)
+    return pl.Series("time", [times_to_json(time)[2:-2].decode()]).str.split('","').explode()
 
 
 def _by_time(result: Simulation | Transformed) -> pl.DataFrame:
     """A row for each time: long, and made of numbers and times only."""
     if isinstance(result, Transformed):
-        time = time_column(result.time) if result.time else pl.Series("t", np.arange(1, len(result.series) + 1))
+        time = _times(result.time) if result.time else pl.Series("t", np.arange(1, len(result.series) + 1))
         return pl.DataFrame([time, pl.Series("value", result.series, nan_to_null=True)])
-    table = pl.DataFrame({"t": np.arange(1, result.n + 1)}).hstack(_numbered("value", "path", result.paths))
-    if result.innovations is None:
-        return table
-    return table.hstack(_numbered("innovation", "innovation", result.innovations))
+    columns = {"t": np.arange(1, result.n + 1), **_numbered("value", "path", result.paths)}
+    if result.innovations is not None:
+        columns |= _numbered("innovation", "innovation", result.innovations)
+    return pl.DataFrame(columns)
 
 
 def _rows(result: Any) -> list[Any]:

@@ -116,7 +116,9 @@ def test_arch_lm_at_any_scale(ask, scale):
 def unit_free(reply):
     """The statistics and correlations anywhere in a reply."""
     if isinstance(reply, dict):
-        own = [value or 0 for name, value in reply.items() if name in ("statistic", "acf", "pacf", "rho", "share", "acf_1")]
+        own = [
+            value or 0 for name, value in reply.items() if name in ("statistic", "acf", "pacf", "rho", "share", "acf_1")
+        ]
         return own + unit_free(list(reply.values()))
     return [value for item in reply for value in unit_free(item)] if isinstance(reply, list) else []
 
