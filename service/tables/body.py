@@ -22,11 +22,14 @@ from service.tables.cells import DATE, DATE_PATTERN, MISSING_PATTERN, NUMBER, NU
 from service.tables.layout import Layout, Row, classified
 from service.tables.numbers import Locale, decimal_mark, plain_floats
 from service.tables.stamps import Integers, Stamps
-from service.tables.table import Column, Loaded, Table, as_text, distinct, joined, take
+from service.tables.table import Column, Loaded, Table, as_text, distinct, joined, sample_of, take
 from service.tables.times import Mask
 
 _VALUE = rf"^\s*(?:{NUMBER_PATTERN}|{DATE_PATTERN}|(?i:{MISSING_PATTERN.removeprefix('|')}))\s*$"
-_TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|insgesamt|mean|average|avg|median|min|max|count|rows)\b"
+_TOTAL = (
+    r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|insgesamt|mean|average|avg|median|min|max|count|rows"
+    r"|\W?[0-9]+ rows?)\b"
+)
 _IS_TOTAL = re.compile(_TOTAL).match
 _SENTENCE = re.compile(r"[^\W\d]\S*\s+\S|^\(").search
 # Past this many bad anchors in a block, the rest stay as they are, to be refused if their column is used.
@@ -88,6 +91,9 @@ class Body:
             notes.append(Note("preamble_skipped", message))
         if not layout.headers:
             notes.append(Note("no_header", "The table has no header, so its first row was read as data."))
+        elif "".join(header).isdigit() and not unnamed:
+            message = "The first row, of whole numbers, was read as the header. If it is data, add a header above it."
+            notes.append(Note("header_assumed", message))
         if len(set(header) - {""}) < layout.width - len(unnamed):
             if others:
                 header = [f"{name}/{more}" if more else name for name, more in zip(header, others[0], strict=True)]
@@ -125,7 +131,7 @@ class Body:
             if anchor is not None:
                 raw, small = columns[anchor], compact(columns[anchor], layout.kinds[anchor])
                 if (odd := self._odd_rows(block, raw, small)) is not None:
-                    keep, ending = self._sift(block, odd, seen, counts)
+                    keep, ending = self._sift(block, raw, odd, seen, counts)
                     dropped.append(np.flatnonzero(~keep) + seen)
                     columns = {index: take(column, keep) for index, column in columns.items()}
                 elif kinds.get(anchor) != TEXT:
@@ -157,11 +163,14 @@ class Body:
             odd = np.isnan(small)
             if odd.any():
                 odd = _is_empty(anchors)
-        if block.last and self.layout.kinds[0] == TEXT and DATE not in self.layout.kinds:
+        kinds = self.layout.kinds
+        if block.last and (isinstance(small, pl.Series) or (kinds[0] == TEXT and DATE not in kinds)):
             odd = odd | as_text(block.read([0])[0]).str.contains(_TOTAL).fill_null(False).to_numpy()
+        if block.last and self.delimiter == " " and len(kinds) > 2:
+            odd = odd | _is_empty(block.read([1])[0])
         return odd if odd.any() else None
 
-    def _sift(self, block: Block, odd: Mask, seen: int, counts: Counter[str]) -> _Sifted:
+    def _sift(self, block: Block, anchors: Column, odd: Mask, seen: int, counts: Counter[str]) -> _Sifted:
         layout = self.layout
         positions = np.flatnonzero(odd)
         cells = pl.DataFrame({str(i): as_text(c[positions]) for i, c in enumerate(block.read(range(layout.width)))})
@@ -180,6 +189,10 @@ class Body:
             row = classified([cell or "" for cell in raw])
             after_break = position > 0 and bool(blank[position - 1] or (after_break and not keep[position - 1]))
             verdict = self._judge(row, after_break, at_end=position >= tail)
+            if verdict == "header":
+                if after_break and not self._goes_on(anchors, good[good.searchsorted(position) :][:1]):
+                    verdict = "end"
+                after_break = False
             if verdict == "end":
                 keep[position:] = False
                 ending = self._ending(row, self.first_row + seen + position, more=position < tail)
@@ -198,18 +211,29 @@ class Body:
         counts["blank_rows"] += int(blank.sum())
         return _Sifted(keep, ending)
 
+    def _goes_on(self, anchors: Column, following: Integers) -> bool:
+        """Whether the row after a break and a repeated header has a new date, so that it continues the table."""
+        anchor = self.layout.anchor or 0
+        cells = sample_of(anchors[following])
+        return self.layout.kinds[anchor] == DATE and bool(cells) and cells[0] != self.layout.samples[anchor][0]
+
     def _judge(self, row: Row, after_break: bool, at_end: bool) -> Literal["keep", "skip", "header", "end"]:
         """What to do with an odd row. One that is kept is refused later, if a column that is asked for needs it."""
         layout, anchor = self.layout, self.layout.anchor or 0
         if not row.kinds:
             return "skip"
         header = layout.headers[0] if layout.headers else None
-        if row.cells == header:
-            return "end" if after_break else "header"
+        if row.text in layout.above:
+            return "header"
+        if at_end and self.delimiter == " " and layout.width > 2 and not any(row.cells[1:]):
+            return "end"
         has_values = any(kind == NUMBER and usual != TEXT for kind, usual in zip(row.kinds, layout.kinds, strict=True))
         dated = layout.kinds[anchor] == DATE or bool(header and anchor < len(header) and names_time(header[anchor]))
         if row.kind(anchor) != TEXT and not dated and not (at_end and _IS_TOTAL(row.cells[0])):
             return "keep"
+        # The anchor is blank under a merged cell, and beside a longer table.
+        if has_values and not row.cells[anchor] and (DATE in row.kinds or "" in layout.samples[anchor]):
+            return "end" if at_end and (after_break or _IS_TOTAL(row.cells[0])) else "keep"
         if at_end:
             filled = [cell for cell in row.cells if cell]
             remark = not has_values and (dated or len(filled) < layout.width or bool(_SENTENCE(filled[0])))

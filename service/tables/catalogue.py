@@ -9,6 +9,7 @@ from service.settings import Limits
 from service.tables import long, roles
 from service.tables.cells import DATE, EMPTY, NUMBER, plain_name
 from service.tables.numbers import Locale
+from service.tables.parts import TimeSource, read_source
 from service.tables.table import Labels, Names, Rows, Table, kind_of_column
 from service.tables.times import Times
 
@@ -48,6 +49,11 @@ class Catalogue:
         self._load(wanted)
         if self.source:
             self._read_times(self.source)
+        elif time_column is None and (unread := roles.unread_times(table)) is not None:
+            message = f"The rows are in the file's order: {table.title(unread)} was not read as times. If it has them, "
+            self.notes.append(Note("time_column_ignored", message + "write them as in 2024-01-31T09:30:00."))
+        self._time_named = time_column is not None
+        self._other_times: dict[TimeSource, Times] = {}
         self._set_aside = roles.bookkeeping(table, self._time_columns)
         if self._set_aside:
             names = listed(table.names[index] for index in self._set_aside)
@@ -58,14 +64,14 @@ class Catalogue:
     def _time_columns(self) -> tuple[int, ...]:
         return self.source.indexes if self.source else ()
 
-    def _time_source(self, name: str | None) -> roles.TimeSource | None:
+    def _time_source(self, name: str | None) -> TimeSource | None:
         chosen = None if name is None else self.columns.find(name)
         if self.labels:
-            return roles.TimeSource((0,))
+            return TimeSource((0,))
         if name is not None and chosen is None:
             if name == "none":
                 return None
-            detail = f"No column is named {quoted(name)}. Give time_column one of {listed(self.table.names)}, or none."
+            detail = f"{self._unknown(name)} Give time_column one of {listed(self.table.names)}, or none."
             raise Unanswerable("unknown_column", detail, "/time_column")
         return roles.find_time(self.table, chosen)
 
@@ -80,11 +86,13 @@ class Catalogue:
         values_per_row = 0 if self._possible_labels else max(len(wanted or ()), 1)
         table.load({*indexes, *self._time_columns}, values_per_row)
 
-    def _read_times(self, source: roles.TimeSource) -> None:
+    def _read_times(self, source: TimeSource) -> None:
         table = self.table
-        times = roles.read_source(table, source, self.locale)
+        times = read_source(table, source, self.locale)
         if not self.labels:
-            self._label_columns = long.separating_columns(table, self._possible_labels, times)
+            self._label_columns = long.separating_columns(table, self._possible_labels, times) or self._alternating(
+                times
+            )
         if self._label_columns:
             self.labels = long.labelled(table, self._label_columns, self._possible_labels, self._limits)
         title = table.title(source.indexes[0])
@@ -97,6 +105,23 @@ class Catalogue:
         if source.guessed and not times.notes:
             message = f"The numbers in {title} were taken for the times. If they are not, set time_column=none."
             self.notes.append(Note("time_column_assumed", message))
+
+    def _alternating(self, times: Times) -> list[int]:
+        index, scheduled = long.alternating_column(self.table, self._possible_labels, times) or (None, False)
+        if index is not None and not scheduled:
+            message = f"All rows were read as one series, whatever their label in {self.table.title(index)}."
+            self.notes.append(Note("labels_merged", f"{message} For the rows of one label, give it as column."))
+        return [index] if index is not None and scheduled else []
+
+    def timing(self, column: int) -> tuple[TimeSource | None, Times | None]:
+        """The times that go with a column of values."""
+        main = None if self.labels or self._time_named else self.source
+        source = main and roles.time_beside(self.table, main.indexes[0], column)
+        if not source:
+            return self.source, self.times
+        if source not in self._other_times:
+            self._other_times[source] = read_source(self.table, source, self.locale)
+        return source, self._other_times[source]
 
     def _value_columns(self, with_empty: bool = False) -> list[int]:
         table = self.table
@@ -162,4 +187,8 @@ class Catalogue:
             if (found := names.find(name)) is not None:
                 return offers[found]
         known = listed(offer.name for offer in self.offers()) or listed(table.names)
-        raise Unanswerable("unknown_column", f"No column is named {quoted(name)}. Use one of {known}.", pointer)
+        raise Unanswerable("unknown_column", f"{self._unknown(name)} Use one of {known}.", pointer)
+
+    def _unknown(self, name: str) -> str:
+        causes = (note.message for note in self.table.notes if note.code == "encoding_assumed")
+        return " ".join([f"No column is named {quoted(name)}.", *causes])

@@ -11,7 +11,7 @@ EMPTY, MARK, NUMBER, DATE, TEXT = "E", "M", "N", "D", "T"
 
 MISSING_PATTERN = (
     r"|n/?[ad]|n\.[ad]\.?|-?nan|nat|null|none|nil|undefined|missing|no data|k\.a\.|#n/?a( n/a)?|#nv|<na>|\\n"
-    r"|\.{1,4}|…|[-\u2013\u2014]{1,4}|\?|\*{1,7}|:( [a-z@]{1,3})?|\((na|[dsx])\)|\[[cuwxz]\]"
+    r"|\.{1,4}|…|[-\u2013\u2014]{1,4}|\?|\*{1,7}|:( [a-z@]{1,3})?|\((na|[dsx])\)|\[[cuwxz]\]|(?-i:MM)"
 )
 MISSING = rf"(?i)^\s*(?:{MISSING_PATTERN})\s*$"
 
@@ -48,11 +48,13 @@ DATE_PATTERN = (
     rf"(?i:(?:{WEEKDAY_PATTERN})?(?:"
     r"(?:[0-9]{4}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{1,2}|[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?(?:[0-9]{4}|[0-9]{2})"
     r"|[0-9]{4}年[0-9]{1,2}月(?:[0-9]{1,2}日)?)\.?(?:(?:,? +|[t_])[0-9]{1,2}(?:[:.h][0-9]{2}[^,;|\t]{0,50}| ?[ap]m)?)?"
+    r"|(?:fy ?)?(?:19|20)[0-9]{2}[-/](?:19|20)?[0-9]{2}|fy ?[0-9]{4}"
     r"|[0-9]{4}[-/][0-9]{1,2}|[0-9]{1,2}[-/][0-9]{4}|[0-9]{8}[t ][0-9]{2}:?[0-9]{2}[-+0-9:.z]*"
     r"|[0-9]{4}[-_ :/]?[qmwhs][0-9]{1,2}|(?:[qt][1-4]|[1-4]q)[-/ ']*(?:[0-9]{4}|[0-9]{2})"
     rf"|(?:[0-9]{{1,4}}(?:st|nd|rd|th|er)?[-/. ]*(?:de )?(?:{'|'.join(MONTHS)})"
     rf"|(?:{'|'.join(MONTHS)})[-/., ']*[0-9]{{1,4}}(?:st|nd|rd|th)?)(?:[-/. ',]*(?:de )?[0-9]{{1,4}})?\.?"
-    r"(?:,? (?:at )?[0-9]{1,2}:[0-9]{2}[^,;|\t]{0,50})?))"
+    r"(?:,? (?:at |@ )?[0-9]{1,2}:[0-9]{2}[^,;|\t]{0,50})?)"
+    r"(?:(?: (?:[-\u2013]|to) |/[0-9]{4}-)[^,;|\t]+(?:, [0-9]{4})?)?)"
 )
 
 _KIND = re.compile(
@@ -65,7 +67,7 @@ _TIME_WORDS = (
     "année annee mois jour temps fecha año ano anno mes"
 )
 TIME_WORDS = frozenset(_TIME_WORDS.split())
-_WORDS = re.compile(r"[A-Z]?[a-zà-ÿ]+|[A-ZÀ-Þ]+").findall
+_WORDS = re.compile(r"[A-Z][0-9][A-Z]|[A-Z]?[a-zà-ÿ]+|[A-ZÀ-Þ]+").findall
 
 
 def kind_of(cell: str) -> str:
@@ -99,9 +101,13 @@ def is_rule(cells: list[str]) -> bool:
     return len(line) > 4 and not line.strip("-=_+: ") and any(len(cell) > 2 for cell in cells)
 
 
+def time_words(name: str) -> frozenset[str]:
+    """The words for time in a column's name."""
+    return TIME_WORDS.intersection(map(str.lower, _WORDS(name[:200])))
+
+
 def names_time(name: str) -> bool:
-    """Whether a column's name has a word for time in it."""
-    return any(word.lower() in TIME_WORDS for word in _WORDS(name[:200]))
+    return bool(time_words(name))
 
 
 def plain_name(name: str) -> str:

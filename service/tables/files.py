@@ -5,6 +5,7 @@ import re
 
 import charset_normalizer
 
+from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, Unsupported
 from service.settings import Limits
 from service.tables.blocks import BLOCK
@@ -22,6 +23,7 @@ _SIGNATURES = {
     "a Parquet or Arrow file": rb"PAR1[\x00-\x1f]|ARROW1\x00",
     "a compressed archive": rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|PK\x05\x06",
     "a database or HDF5 file": rb"SQLite format 3|\x89HDF|\x93NUMPY",
+    "a vector as R prints it": rb"\s*\[1\] +[-0-9N]",
     "an HTML or XML page": rb"(?:\xef\xbb\xbf)?\s*<(?i:!doctype|html|\?xml|table|svg)",
 }
 _UNSUPPORTED = re.compile(b"|".join(b"(%s)" % pattern for pattern in _SIGNATURES.values()), re.DOTALL).match
@@ -45,13 +47,15 @@ def _is_utf8(data: bytes) -> bool:
     return True
 
 
-def _as_utf8(data: bytes) -> bytes:
+def _as_utf8(data: bytes) -> tuple[bytes, tuple[Note, ...]]:
     if _is_utf8(data):
-        return data.removeprefix(codecs.BOM_UTF8)
+        return data.removeprefix(codecs.BOM_UTF8), ()
     text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if text is None or b"\0" in (converted := str(text).encode())[:1000]:
         raise Unsupported("unsupported_file", f"The body is not text in a known encoding. {_REMEDY}")
-    return converted.removeprefix(codecs.BOM_UTF8)
+    message = f"The text is not UTF-8, and was read as {text.encoding}. If names look wrong, save it as UTF-8."
+    notes = () if text.encoding.startswith("utf") else (Note("encoding_assumed", message),)
+    return converted.removeprefix(codecs.BOM_UTF8), notes
 
 
 def _read(data: bytes, limits: Limits, sheet: str | None) -> Table:
@@ -62,10 +66,12 @@ def _read(data: bytes, limits: Limits, sheet: str | None) -> Table:
         return read_workbook(data, limits, sheet)
     if sheet is not None:
         raise Unanswerable("unknown_sheet", "Only an xlsx workbook has sheets. Leave sheet out.", "/sheet")
-    text = _as_utf8(data)
+    text, notes = _as_utf8(data)
     if not text or text.isspace():
         raise Unreadable("empty_body", "The body is empty. Send a table, or JSON with a series.")
-    return read_json(text, limits) if _IS_JSON(text) else read_delimited(text, limits)
+    table = read_json(text, limits) if _IS_JSON(text) else read_delimited(text, limits)
+    table.notes += notes
+    return table
 
 
 def read_table(data: bytes, limits: Limits, sheet: str | None = None) -> Table:

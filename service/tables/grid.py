@@ -18,6 +18,8 @@ from service.tables.times import Times
 
 # A grid with more places than this for each row says more about a wrong time than about the series.
 MOST_PLACES_PER_ROW = 20
+# Where more rows than this repeat a time, a row is not one step.
+MOST_REPEATS = 0.2
 _CONSECUTIVE = "so the rows count as consecutive and a lag is a number of rows"
 _TRADING_DAYS = "so these are trading days: the rows count as consecutive, and a day with no row is not a gap."
 
@@ -72,16 +74,32 @@ def _label(point: NDArray[Any], times: Times) -> str | float:
     return _timeline(point, None, times).label(0)
 
 
-def _clock_changes(points: Integers, distances: Integers) -> Step | None:
-    """The step of wall-clock times that are regular but for an hour repeated, or also skipped, at night."""
+def _when_clocks_change(points: Integers) -> NDArray[np.bool_]:
+    months = points.astype("datetime64[us]").astype("datetime64[M]").astype(int) % 12 + 1
+    return np.asarray((points % DAY <= 4 * HOUR) & is_weekend(points) & np.isin(months, (3, 4, 9, 10, 11)))
+
+
+def _elapsed(points: Integers, distances: Integers) -> Integers | None:
+    """The time between wall-clock times that repeat an hour at night, and may skip one; None if they do not."""
     step = int(np.median(distances[:1000]))
     back = np.flatnonzero(distances <= 0)
     if not 0 < step <= HOUR or (distances[back] != step - HOUR).any() or (np.diff(points[back]) < 300 * DAY).any():
         return None
-    turned = points[back + 1]
-    months = turned.astype("datetime64[us]").astype("datetime64[M]").astype(int) % 12 + 1
-    at_night = (turned % DAY <= 3 * HOUR).all() and is_weekend(turned).all()
-    return Step(step / SECOND, "second") if at_night and np.isin(months, (3, 4, 9, 10, 11)).all() else None
+    if not _when_clocks_change(points[back + 1]).all():
+        return None
+    forward = np.flatnonzero(distances == step + HOUR)
+    elapsed = distances.copy()
+    elapsed[back] = elapsed[forward[_when_clocks_change(points[forward + 1])]] = step
+    return elapsed
+
+
+def _gaps_recur(jumps: Integers) -> bool:
+    """Whether gaps come at a regular interval, as they do where 1059 is followed by 1100."""
+    at = np.flatnonzero(jumps > 1)
+    if len(at) < 3:
+        return False
+    runs, slack = np.diff(at), 3 if jumps[at].min() > 10 else 0  # months and years differ in length
+    return bool(max(np.ptp(runs), np.ptp(jumps[at])) <= slack and max(at[0], len(jumps) - at[-1]) <= runs.max() + slack)
 
 
 def _without_strays(spacing: Spacing, points: NDArray[Any], times: Times) -> tuple[Spacing | None, list[Note]]:
@@ -133,8 +151,21 @@ def _spaced(points: NDArray[Any], distances: NDArray[Any], times: Times) -> tupl
     if distances.min() == 0:
         repeats = points[1:][distances == 0]
         message = f"Rows that repeat a time: {len(repeats)}, the first at {_label(repeats[:1], times)}. All were kept"
-        return None, [Note("repeated_times", f"{message} in the file's order, {_CONSECUTIVE}.")]
+        new = distances > 0
+        spacing, notes = None, list[Note]()
+        if len(repeats) <= MOST_REPEATS * len(points):
+            spacing, notes = _spaced(points[np.append(True, new)], distances[new], times)
+        if spacing is None:
+            return None, [Note("repeated_times", f"{message} in the file's order, {_CONSECUTIVE}.")]
+        if spacing.jumps is not None:
+            jumps = np.ones(len(new), np.int64)
+            jumps[new] = spacing.jumps
+            spacing = spacing._replace(jumps=jumps)
+        return spacing, [Note("repeated_times", f"{message} in the file's order, each as one more step."), *notes]
     spacing, notes = find_spacing(points, distances, times.is_calendar, times.utc), list[Note]()
+    if spacing and spacing.jumps is not None and not times.is_calendar and _gaps_recur(spacing.jumps):
+        message = f"The times skip ahead at regular intervals, as a code for periods does, {_CONSECUTIVE}."
+        return None, [Note("coded_times", message)]
     if spacing:
         spacing, notes = _without_strays(spacing, points, times)
     if spacing is None:
@@ -156,11 +187,11 @@ def make_grid(times: Times, limits: Limits) -> Grid:
         points = points[kept]
     distances = points[1:] - points[:-1]
     if len(distances) and distances.min() <= 0:
-        if times.is_calendar and not times.utc and (clock_step := _clock_changes(points, distances)):
-            message = f"An hour repeats where the clocks went back. The file's order was kept, {_CONSECUTIVE}."
+        if times.is_calendar and not times.utc and (elapsed := _elapsed(points, distances)) is not None:
+            message = "An hour repeats where the clocks went back. The file's order was kept, with each row a step."
             notes.append(Note("clock_change", message))
-            return Grid(_timeline(points, clock_step, times), order, None, tuple(notes), None)
-        if distances.min() < 0:
+            distances = elapsed
+        elif distances.min() < 0:
             order, moved = _ordered(points, times)
             points, notes = points[order], notes + moved
             order = order if kept is None else kept[order]

@@ -7,6 +7,7 @@ the row above that best covers the columns. Whatever else lies above is a title 
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, zip_longest
+from math import isclose
 from typing import NamedTuple
 
 from service.domain.deadline import checkpoint
@@ -15,6 +16,7 @@ from service.tables.cells import DATE, EMPTY, MARK, NUMBER, TEXT, is_comment, is
 # A run of this many rows is taken for the table without looking further.
 CONVINCING = 10
 _MOST_SAMPLED_CELLS = 4000
+_DECIMAL = re.compile(r"-?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?").fullmatch
 _YEAR = re.compile(r"(1[6-9]|2[01])[0-9]{2}( \[\w+\])?").fullmatch
 
 
@@ -24,6 +26,10 @@ class Row(NamedTuple):
     cells: list[str]
     kinds: str
     raw: Sequence[str] = ()
+
+    @property
+    def text(self) -> str:
+        return "".join(self.cells).lstrip("\ufeff")
 
     def kind(self, column: int) -> str:
         return self.kinds[column : column + 1] or EMPTY
@@ -48,6 +54,7 @@ class Layout(NamedTuple):
     samples: list[Sequence[str]]
     headers: list[list[str]]
     skipped: int
+    above: frozenset[str] = frozenset()  # the text of each row above the data
 
 
 def classified(raw: Sequence[str]) -> Row:
@@ -88,6 +95,7 @@ def find_run(rows: Iterable[Sequence[str]], aligned: bool = False) -> Run:
     members: list[int] = []
     anchor, anchor_kind, width = 0, NUMBER, 0
     previous, before = -1, None
+    headings: set[str] = set()
     for position, raw in enumerate(rows):
         row = classified(raw)
         seen.append(row)
@@ -101,6 +109,9 @@ def find_run(rows: Iterable[Sequence[str]], aligned: bool = False) -> Run:
         kind = kinds[anchor : anchor + 1] or EMPTY
         fits = kind == DATE if anchor_kind == DATE else kind != TEXT and DATE not in kinds
         if not (members and fits and (not aligned or len(kinds) == width)):
+            if members and not fits and row.text in headings:  # files that were joined repeat their headings
+                continue
+            headings.add(row.text)
             members, anchor, width = [], _anchor(kinds), len(kinds)
             if anchor < 0:
                 anchor = 0
@@ -149,8 +160,44 @@ def _first_row(run: Run, kinds: list[str], anchor: int, aligned: bool) -> int:
             start = position
         else:
             break
-    # pandas heads unnamed columns with 0, 1, ….
-    return start + (seen[start].cells == ["", *map(str, range(width - 1))] and width > 1)
+    return _with_rows_cut_off(seen, start, kinds) + _is_numbered_header(run, start)
+
+
+def _with_rows_cut_off(seen: list[Row], start: int, kinds: list[str]) -> int:
+    """The first row that is like the data, unless a break and a new header set the table apart from it."""
+    usual = "".join(kinds)
+    if TEXT in usual and DATE not in usual:  # metadata is a word and a number too
+        return start
+    alike = [at for at in range(start) if seen[at].kinds == usual]
+    if len(alike) < (1 if DATE in usual and NUMBER in usual else 2):
+        return start
+    between = seen[alike[-1] + 1 : start]
+    known = {row.text for row in seen[: alike[0]]}
+    headed = any(len(row.kinds) == len(usual) and row.text not in known for row in between)
+    return start if headed and not all(row.kinds for row in between) else alike[0]
+
+
+def _is_numbered_header(run: Run, start: int) -> bool:
+    """Whether a row is 0, 1, …, as pandas heads unnamed columns, or successive years, over cells unlike them."""
+    cells = run.seen[start].cells
+    if len(cells) > 1 and cells == ["", *map(str, range(len(cells) - 1))]:
+        return True
+    if not re.fullmatch("[0-9]{1,4}", cells[0]) or (len(cells) == 1 and cells != ["0"]):
+        return False
+    numbers = range(int(cells[0]), int(cells[0]) + len(cells))
+    if cells != list(map(str, numbers)) or any(row.kinds or any(row.cells) for row in run.seen[:start]):
+        return False
+
+    def is_unlike(column: int) -> bool:
+        rows = (run.seen[member] for member in run.members if member > start)
+        below = [row.cells[column] for row in rows if row.kind(column) == NUMBER]
+        values = [float(cell.replace(",", ".")) for cell in below if _DECIMAL(cell)]
+        if len(values) < 3 or isclose(values[0] - numbers[column], values[1] - values[0], rel_tol=1e-3):
+            return False
+        far = min(abs(value - numbers[column]) for value in values) > 3 * (max(values) - min(values)) > 0
+        return far or not any(cell.lstrip("-").isdigit() for cell in below)
+
+    return all(map(is_unlike, range(len(cells))))
 
 
 def _as_header(cells: list[str], kinds: list[str], counter: bool, aligned: bool) -> list[str] | None:
@@ -183,7 +230,9 @@ def _headers(above: list[Row], kinds: list[str], anchor: int, counter: bool, ali
             cells = [first.lstrip("#/ "), *rest]
             cells = cells[1:] if aligned and not cells[0] else cells
             if len(cells) == len(kinds) and cells[-1] and (len(cells) > 1 or " " not in cells[0]):
-                return [cells]
+                headers.append(cells)
+        has_units = headers and any(re.search(r"[/%°]|^[(\[]", cell) for cell in headers[0])
+        return headers[::-1] if has_units else headers
     if len(headers) < 2:
         return headers
 
@@ -225,4 +274,5 @@ def lay_out(run: Run, aligned: bool = False) -> Layout:
     kinds = (kinds + [EMPTY] * width)[:width]
     samples = (samples + [()] * width)[:width]
     skipped = max(sum(bool(row.kinds) for row in seen[:start]) - bool(headers), 0)
-    return Layout(start, width, anchor, kinds, samples, headers, skipped)
+    above = frozenset(row.text for row in seen[:start] if row.kinds)
+    return Layout(start, width, anchor, kinds, samples, headers, skipped, above)

@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import listed
 from service.settings import Limits
-from service.tables.cells import NUMBER, TEXT
-from service.tables.table import Labels, Table, as_text, distinct
+from service.tables.cells import NUMBER, TEXT, names_time
+from service.tables.stamps import DAY
+from service.tables.steps import JITTER
+from service.tables.table import Labels, Table, as_text, distinct, filled_down
 from service.tables.times import Times
 
 _MOST_LABEL_COLUMNS = 40
+_MOST_SCHEDULES = 2000
 _IDENTIFIER = re.compile(
     r"(?i:(^|[ _.])(id|code|key)$|^(store|item|sensor|station|series|site|group|unit)$)|[a-z]I[Dd]$"
 )
@@ -31,7 +36,7 @@ def label_columns(table: Table, times: Sequence[int]) -> list[int]:
 
 
 def _text(table: Table, index: int) -> pl.Series:
-    return as_text(table.column(index)).str.strip_chars().fill_null("").alias(str(index))
+    return filled_down(as_text(table.column(index)).str.strip_chars().fill_null("")).alias(str(index))
 
 
 def separating_columns(table: Table, candidates: Sequence[int], times: Times) -> list[int]:
@@ -62,6 +67,45 @@ def separating_columns(table: Table, candidates: Sequence[int], times: Times) ->
         key, left = (key ^ hashes.pop(best)).hash(), remaining
         chosen.append(best)
     return sorted(chosen) if left <= repeats / 10 else []
+
+
+def _is_steady(points: NDArray[Any]) -> bool:
+    steps = np.diff(points)
+    return len(steps) > 1 and bool((np.abs(steps - np.median(steps)) < JITTER * np.median(steps)).mean() >= 0.7)
+
+
+def alternating_column(table: Table, candidates: Sequence[int], times: Times) -> tuple[int, bool] | None:
+    """A column whose labels take turns at different times, and whether each label has a schedule of its own."""
+    points = times.points
+    if not candidates:
+        return None
+    in_order = (points[1:] >= points[:-1]).all() or (points[1:] <= points[:-1]).all()
+    # In a file in time order, the first rows show whether a column is worth reading.
+    candidates = [at for at in candidates if not in_order or len(set(table.samples[at])) > 1]
+    candidates = [at for at in candidates if not names_time(table.names[at])]
+    if not candidates:
+        return None
+    table.load(candidates)
+    order = np.argsort(points, kind="stable")
+    points, found = points[order], None
+    # Labels that take turns by the day or the month are the calendar's own, such as weekdays.
+    within_days = times.is_calendar and np.diff(points).min(initial=DAY) < 0.9 * DAY
+    for index in candidates:
+        checkpoint()
+        text = _text(table, index)
+        labels = text.hash()
+        # A column with blanks has remarks or flags.
+        if (text == "").any() or not 1 < labels.n_unique() <= min(len(labels) / 3, _MOST_SCHEDULES):
+            continue
+        codes = labels.to_numpy()[order]
+        counts = np.unique(codes, return_counts=True)[1]
+        if np.count_nonzero(codes[1:] != codes[:-1]) < max(0.9 * (len(codes) - counts.max()), 2 * len(counts)):
+            continue
+        schedules = np.split(points[np.argsort(codes, kind="stable")], counts.cumsum()[:-1])
+        if within_days and sum(map(_is_steady, schedules)) >= 0.8 * len(schedules):
+            return index, True
+        found = found or (index, False)
+    return found
 
 
 def labelled(table: Table, indexes: Sequence[int], others: Sequence[int], limits: Limits) -> Labels:

@@ -23,6 +23,7 @@ _DECORATED = (
     rf"(?P<suffix> ?{UNIT_PATTERN})?$"
 )
 _SENTINELS = frozenset([-99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999])
+_LIKE_A_CODE = re.compile(r"-?(9{2,}(\.9+)?|[1-9]00+|8{3,}|3276[78]|65535)|-[19]|-9\.9+").fullmatch
 
 
 def _written_with(decimal: str) -> str:
@@ -162,7 +163,21 @@ def _in_one_unit(values: Floats, suffixes: pl.Series, cells: _Cells) -> tuple[Fl
     elif wrong.any():
         raise cells.refusal(wrong, f"is not in the unit of the other cells, {units.name}. Use one unit.", "mixed_units")
     with np.errstate(over="ignore"):
-        return values * factors.fill_null(1.0).to_numpy(), units
+        values = values * factors.fill_null(1.0).to_numpy()
+    if units.name is None:
+        _require_billions(values, suffixes, counted, cells)
+    return values, units
+
+
+def _require_billions(values: Floats, suffixes: pl.Series, counted: pl.Series, cells: _Cells) -> None:
+    """Refuse a B that would lie nearer to the other cells as bytes."""
+    in_b = (suffixes.str.strip_chars() == "B").fill_null(False) & counted
+    others = (suffixes != "").fill_null(False) & counted & ~in_b
+    if in_b.any() and others.any():
+        billions, rest = (float(np.median(np.abs(values[rows.to_numpy()]))) for rows in (in_b, others))
+        if billions > rest * 1e9**0.5:
+            problem = "could be in billions or in bytes. Write plain numbers, or units such as kB and MiB."
+            raise cells.refusal(in_b, problem, "ambiguous_number")
 
 
 def _from_text(cells: _Cells, locale: Locale) -> Numbers:
@@ -202,4 +217,18 @@ def checked(numbers: Numbers, title: str, place: Place) -> Numbers:
         if count >= 5 and least - code > max(greatest - least, abs(code)) / 2:
             message = f"In {title}, {code:g} was read as a mark for missing: it lies far outside the other values."
             return Numbers(rest, numbers.unit, (*numbers.notes, Note("missing_code", message)))
-    return Numbers(values, numbers.unit, numbers.notes)
+    notes = numbers.notes
+    for code in (low, high):
+        if _LIKE_A_CODE(f"{code:.9g}") and _stands_apart(values, code):
+            message = f"In {title}, {code:g} was kept as a value, but may be a mark for missing. If so, remove it."
+            notes += (Note("possible_missing_code", message),)
+    return Numbers(values, numbers.unit, notes)
+
+
+def _stands_apart(values: Floats, code: float) -> bool:
+    """Whether an extreme is further from the other values than they span, or is the one negative value."""
+    coded = values == code
+    count, least, greatest = extent(values[~coded])
+    if count < 5 or least == greatest or (coded.sum() < 2 and "99" not in str(code)):
+        return False
+    return max(least - code, code - greatest) > greatest - least or (code < -1 and least >= 0)

@@ -79,23 +79,32 @@ def years_by_periods(table: Table) -> Table | None:
         return None
     names = [name.lower().rstrip(".") for name in table.names]
     periods = {MONTHS[name]: index for index, name in enumerate(names) if name in MONTHS}
-    if len(periods) < 12:
+    if len(table.unnamed) == len(names) == 13:
+        periods = {month: month for month in range(1, 13)}
+    elif len(periods) < 12:
         periods = {3 * int(found[1]) - 2: index for index, name in enumerate(names) if (found := _QUARTER(name))}
     years = table.samples[0]
     if len(periods) not in (4, 12) or not years or not all(re.fullmatch("[12][0-9]{3}", cell) for cell in years):
         return None
-    indexes = list(periods.values())
+    if len(table.unnamed) == len(names) and len(set(years)) < len(years):
+        return None
+    indexes, first = list(periods.values()), next(iter(periods))
+    # A water year or a fiscal year runs on into the next; columns in any other order are of one calendar year.
+    runs_on = first > 1 and list(periods) == sorted(periods, key=lambda month: (month - first) % 12)
     table.load([0, *indexes])
     year = as_text(table.column(0)).str.strip_chars()
+    following = (year.cast(pl.Int32, strict=False) + 1).cast(pl.String).fill_null(year) if runs_on else year
     turned = in_memory(
         {
-            table.names[0]: pl.concat([year + f"-{month:02}" for month in periods]),
+            table.names[0]: pl.concat([(following if at < first else year) + f"-{at:02}" for at in periods]),
             "value": joined([table.column(index) for index in indexes]),
         },
         lambda at: f"{table.place(at % len(year))} under {quoted(table.names[indexes[at // len(year)]])}",
     )
     order = np.arange(len(year) * len(indexes)).reshape(len(indexes), -1).T.ravel()
     message = "The table has a row for each year and a column for each period, which were read as one series."
+    if runs_on:
+        message += f" Each row was taken to start in its year, with {quoted(table.names[indexes[0]])}."
     turned.labels = Labels(["value"], [order], notes=(Note("periods_in_columns", message),))
     turned.notes, turned.delimiter, turned.kinds[1] = table.notes, table.delimiter, NUMBER
     return turned

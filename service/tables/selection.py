@@ -15,7 +15,6 @@ from service.tables.cells import DATE
 from service.tables.grid import Grid, make_grid
 from service.tables.numbers import Numbers, checked, read_numbers
 from service.tables.pivots import years_by_periods
-from service.tables.roles import time_name
 from service.tables.table import Place, Rows, Table, take
 from service.tables.times import Times
 
@@ -26,7 +25,7 @@ class _Builder:
     def __init__(self, catalogue: Catalogue, limits: Limits, regressors: Sequence[str]) -> None:
         self._catalogue, self._table, self._limits = catalogue, catalogue.table, limits
         self.regressors = [self._regressor(name) for name in regressors]
-        self._grids: dict[bytes | None, Grid] = {}
+        self._grids: dict[bytes | int, Grid] = {}
         self._whole_columns: dict[int, Numbers | None] = {}
         self._values = 0
 
@@ -82,7 +81,7 @@ class _Builder:
             raise Unanswerable("bad_time", f"There is a value but no time in {place}. Give it one, or remove the row.")
         # The labels of a long table mostly have the same times.
         parts = (own.points, own.absent, own.summaries)
-        key = None if rows is None else b"".join(part.tobytes() for part in parts if part is not None)
+        key = id(times) if rows is None else b"".join(part.tobytes() for part in parts if part is not None)
         if key not in self._grids:
             self._grids[key] = make_grid(own, self._limits)
         return self._grids[key]
@@ -91,21 +90,28 @@ class _Builder:
         checkpoint()
         catalogue, table = self._catalogue, self._table
         values, unit, notes = self._numbers(offer.column, offer.rows)
+        if table.is_workbook and np.isnan(values).all():
+            cause = "If it has formulas, their results were not saved: open the workbook in a spreadsheet and save it."
+            raise Unanswerable("no_values", f"{quoted(offer.name)} has no values. {cause}")
         regressors = {}
         for regressor in self.regressors:
             if regressor.name == offer.name:
                 detail = f"{quoted(offer.name)} is both the series and a regressor. Leave it out of regressors."
                 raise Unanswerable("regressor_is_series", detail, "/regressors")
+            if catalogue.timing(regressor.column)[1] is not catalogue.timing(offer.column)[1]:
+                detail = f"{quoted(regressor.name)} has its own column of times. Name the time_column that both share."
+                raise Unanswerable("no_times", detail, "/regressors")
             regressors[regressor.name], _, more = self._aligned(regressor, offer.rows)
             notes += more
-        source, times = catalogue.source, catalogue.times
+        source, times = catalogue.timing(offer.column)
         about: tuple[Note, ...] = (*table.notes, *(catalogue.labels.notes if catalogue.labels else ()))
         name = None if len(table.names) == len(table.unnamed) == 1 else offer.name
         if source and source.guessed and offer.column in source.indexes:
             series = Series(values, None, regressors, name, None, unit, (*about, *notes))
         else:
-            timed = time_name(table, source) if source else None
-            series = Series(values, None, regressors, name, timed, unit, (*about, *catalogue.notes, *notes))
+            remarks = [note for note in catalogue.notes if offer.rows is None or note.code != "labels_merged"]
+            timed = source.name(table) if source else None
+            series = Series(values, None, regressors, name, timed, unit, (*about, *remarks, *notes))
             if source and times:
                 grid = self._grid(times, offer.rows, values)
                 series = grid.series(series)

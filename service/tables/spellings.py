@@ -17,9 +17,14 @@ _YEAR = r"([0-9]{4}|[0-9]{2})"
 _CLOCK = r"( [0-9]{1,2}(?:[:ap ].*)?)?$"
 
 _TIDYING = (
-    (rf"^{WEEKDAY_PATTERN}| \(.*\)$| uhr$|\[.*\]$|\.$", ""),
+    # An interval is its start.
+    (r" (?:[-\u2013]|to) (?:.*[0-9]{4}|[0-9]+[-/.][0-9]+[-/.]).*$", ""),
+    (r"(:[0-9]{2}) [-\u2013] [0-9]+:[0-9]+$", "${1}"),
+    (r"^([0-9]{4}-[^/]+)/[0-9]{4}-.*$", "${1}"),
+    (r"([ap])\. ?m\.?", "${1}m"),
+    (rf"^{WEEKDAY_PATTERN}|^fy ?| \(.*\)$| uhr$|\[.*\]$|\.$", ""),
     (r"([0-9])(?:st|nd|rd|th|er)\b", "${1}"),
-    (r"\s+(?:de|at)\s+|,\s+|\s{2,}|[_\u00a0\u202f]", " "),
+    (r"\s+(?:de|at|@)\s+|,\s+|\s{2,}|[_\u00a0\u202f]", " "),
     (r"\s?(?:utc|gmt)([-+])", "${1}"),
     (r"([-+][0-9]{4}) utc$", "${1}"),
     (r"\s?(?:utc|gmt)$", "z"),
@@ -48,6 +53,7 @@ _DATES = (
     (r"^([0-9]{4})$", "${1}-1-1"),
     (r"^~([0-9]{4})", "${1}"),
 )
+_TWO_YEARS = r"^[0-9]{4}[-/](?:[0-9]{2}){1,2}$"
 _WEEK = r"^([0-9]{4})[- ]?w([0-9]{1,2})$"
 
 
@@ -61,9 +67,17 @@ def _rewritten(text: pl.Series, rules: tuple[tuple[str, str], ...]) -> pl.Series
     return text
 
 
+def _fiscal_years(text: pl.Series) -> pl.Series:
+    """The first year of each cell, where all span two years, as 2000-01 and 2001/2002 do."""
+    if not text.str.contains(_TWO_YEARS).all():
+        return text
+    first, second = text.str.head(4), text.str.tail(2).cast(pl.Int32)
+    return first if first.n_unique() > 1 and ((first.cast(pl.Int32) + 1) % 100 == second).all() else text
+
+
 def in_digits(text: pl.Series) -> tuple[pl.Series, bool]:
     """The cells as `stamps.parse` reads them, and whether any had a year of two digits."""
-    text = _rewritten(text.str.strip_chars().str.to_lowercase(), _TIDYING)
+    text = _fiscal_years(_rewritten(text.str.strip_chars().str.to_lowercase(), _TIDYING))
     if text.str.contains("[a-zé]{3}").any():
         spellings = [f" {zone}" for zone in _ZONES] + _MONTH_NAMES
         meanings = [f"{hours:+03}:00" for hours in _ZONES.values()] + [f"<{MONTHS[name]}>" for name in _MONTH_NAMES]

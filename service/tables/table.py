@@ -84,6 +84,7 @@ class Table:
     delimiter: str | None = None
     labels: Labels | None = None
     times_in_header: bool = False
+    is_workbook: bool = False
     place: Place = field(init=False, default=str)
     _columns: dict[int, Column] = field(init=False, default_factory=dict)
 
@@ -130,6 +131,16 @@ def as_text(column: Column) -> pl.Series:
         text = pl.Series(column.local.view("datetime64[us]")).dt.to_string("%F %T%.f")
         return text.str.strip_suffix(" 00:00:00")
     return pl.Series(column, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
+
+
+def filled_down(text: pl.Series) -> pl.Series:
+    """Stripped text with each label carried down, if it is written once above its rows, as merged cells are."""
+    blank = (text == "").fill_null(True)
+    if not len(text) or blank[0] or 2 * blank.sum() < len(text):
+        return text
+    if ((labels := text.filter(~blank)) == labels.shift()).any():
+        return text
+    return text.set(blank, None).fill_null(strategy="forward")
 
 
 def joined(parts: Sequence[Column]) -> Column:

@@ -10,6 +10,7 @@ from service.domain.kernels import Floats
 from service.domain.results import Note
 from service.tables import stamps
 from service.tables.cells import DATE, MISSING, NUMBER, kinds_of
+from service.tables.codes import decoded
 from service.tables.numbers import Locale, read_numbers
 from service.tables.spellings import in_digits
 from service.tables.stamps import DAY, INVALID, NO_OFFSET, SECOND, Integers, Stamps
@@ -48,37 +49,7 @@ class Times(NamedTuple):
         return Times(self.points[rows], self.utc, self.notes, absent, summaries)
 
 
-def _packed_dates(numbers: Floats) -> tuple[Integers, str] | None:
-    """Numbers such as 202401 or 20240131 as times, if every one is."""
-    width = len(f"{numbers[0]:.0f}")
-    if width not in (6, 8, 10, 12, 14):
-        return None
-    # A few are tried first, because epoch seconds have ten digits too.
-    for some in (numbers[:: len(numbers) // 50 + 1], numbers):
-        years = some / 10.0 ** (width - 4)
-        if years.min() < 1600 or years.max() > 2200 or (some % 1).any():
-            return None
-        packed = pl.Series(some.astype(np.int64) * 100 + 1 if width == 6 else some.astype(np.int64)).cast(pl.String)
-        clock = " ${4}:0${5}:0${6}" if width > 8 else ""
-        parsed = stamps.parse(packed.str.replace("^(....)(..)(..)(..)?(..)?(..)?$", "${1}-${2}-${3}" + clock))
-        if not parsed.all_valid:
-            return None
-    return parsed.local, "YYYYMMDDhhmmss"[:width]
-
-
-def _dotted_months(numbers: Floats) -> tuple[Integers, str] | None:
-    """Numbers such as 03.2024 as months, if every one is."""
-    if not (1 < numbers[0] < 13 and 0.19 < numbers[0] % 1 < 0.21):
-        return None
-    months, years = np.floor(numbers), numbers % 1 * 10_000
-    fits = (months >= 1) & (months <= 12) & (np.abs(years - 2000) < 100) & (np.abs(years - np.rint(years)) < 1e-6)
-    if not fits.all() or (np.rint(years) == 2000).all():
-        return None
-    since_1970 = ((np.rint(years) - 1970) * 12 + months - 1).astype(np.int64)
-    return since_1970.view("datetime64[M]").astype("datetime64[us]").view(np.int64), "MM.YYYY"
-
-
-def _from_numbers(numbers: Floats, title: str, place: Place, dates_expected: bool) -> Times:
+def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | None) -> Times:
     if (wrong := np.abs(numbers) > 1e100).any():
         row = int(wrong.argmax())
         raise bad_cell("bad_time", place(row), title, float(numbers[row]), _NOT_A_TIME)
@@ -87,19 +58,19 @@ def _from_numbers(numbers: Floats, title: str, place: Place, dates_expected: boo
         return Times(numbers, absent=absent)
     if absent.any():
         filled = np.where(absent, numbers[absent.argmin()], numbers)
-        return _from_numbers(filled, title, place, dates_expected)._replace(absent=absent)
+        return _from_numbers(filled, title, place, expected)._replace(absent=absent)
 
     def read_as(points: Integers, form: str, utc: bool = False) -> Times:
         return Times(points, utc, (Note("time_format", f"The times in {title} were read as {form}."),))
 
-    if packed := _packed_dates(numbers) or _dotted_months(numbers):
+    if packed := decoded(numbers, expected):
         return read_as(*packed)
     # The middle of the column decides, so that one stray time does not.
     usual = float(np.median(np.abs(numbers[:: len(numbers) // 100 + 1])))
     for least, unit, size in reversed(_EPOCH_UNITS):
         if usual >= least and numbers.min() * size > -6e16 and numbers.max() * size < 2.5e17:
             return read_as(np.rint(numbers * size).astype(np.int64), f"{unit} since 1970, UTC", utc=True)
-    if dates_expected and numbers.min() >= 3000 and numbers.max() < 80_000:
+    if expected == "date" and numbers.min() >= 3000 and numbers.max() < 80_000:
         # A spreadsheet keeps a time as a fraction of a day, often saved to fewer digits than a second needs.
         seconds = np.rint((numbers - _SPREADSHEET_1970) * (DAY / SECOND)).astype(np.int64)
         return read_as(seconds * SECOND, "spreadsheet dates, in days since 1899-12-30")
@@ -129,11 +100,43 @@ def _coverage(parsed: Stamps) -> float:
     return float(np.median(steps) / steps.mean()) if len(steps) > 1 else 1.0
 
 
+def _turns(parsed: Stamps) -> int:
+    """How many rows go against the direction of the others."""
+    steps = np.diff(parsed.local)
+    return int(min((steps > 0).sum(), (steps < 0).sum()))
+
+
+def _is_usual(parsed: Stamps) -> bool:
+    """Whether dates are days or weeks apart, or else on the first or last of a month."""
+    days = np.unique(parsed.local // DAY).view("datetime64[D]")
+    at_turn = (days - 1).astype("datetime64[M]") != (days + 1).astype("datetime64[M]")
+    return len(days) < 3 or bool(at_turn.all() or np.median(np.diff(days).astype(int)) < 28)
+
+
+def _is_year_first(first: Stamps, others: list[Stamps]) -> bool | None:
+    """Whether dates such as 24/01/02 start with the year, which is rare and so needs evidence. None if in doubt."""
+    last = min(others, key=lambda reading: (_turns(reading), -_coverage(reading)))
+    filled, rival = _coverage(first), _coverage(last)
+    if rival > 1.5 * filled or (first.local == last.local).all():
+        return False
+    if _turns(first) < _turns(last) / 2 or (_turns(last) > 5 and filled > 2 * rival):
+        return True if filled >= 0.6 else None
+    return None if _turns(first) == _turns(last) and _is_usual(first) and not _is_usual(last) else False
+
+
 def _in_settled_order(digits: pl.Series, text: pl.Series, title: str, place: Place) -> tuple[Stamps, str]:
     """Read dates that do not start with the year, in the one order that the column allows, and say which."""
     readings = {order: stamps.parse(digits, order) for order in (stamps.DAY_FIRST, stamps.MONTH_FIRST)}
-    if not any(reading.all_valid for reading in readings.values()):
-        readings[stamps.SHORT_YEAR_FIRST] = stamps.parse(digits, stamps.SHORT_YEAR_FIRST)
+    valid = [reading for reading in readings.values() if reading.all_valid]
+    if not valid or stamps.parse(digits.head(50), stamps.SHORT_YEAR_FIRST).all_valid:
+        year_first = stamps.parse(digits, stamps.SHORT_YEAR_FIRST)
+        if not valid:
+            readings[stamps.SHORT_YEAR_FIRST] = year_first
+        elif year_first.all_valid and (verdict := _is_year_first(year_first, valid)) is not False:
+            if verdict:
+                return year_first, "year first, which alone puts them in a regular order"
+            problem = "could start or end with the year, and no other date settles it. Write the dates as YYYY-MM-DD."
+            raise bad_cell("ambiguous_date", place(0), title, text[0], problem)
     failures = {order: int((reading.local == INVALID).sum()) for order, reading in readings.items()}
     best = min(failures, key=lambda order: failures[order])
     if failures[best]:
@@ -210,8 +213,8 @@ def _from_text(text: pl.Series, title: str, place: Place) -> Times:
     return Times(points, times.utc, notes, absent, summaries)
 
 
-def read_times(column: Column, title: str, place: Place, locale: Locale, dates_expected: bool = False) -> Times:
-    """Times, or a refusal that names a cell. `dates_expected` lets numbers near 40,000 be spreadsheet dates."""
+def read_times(column: Column, title: str, place: Place, locale: Locale, expected: str | None = None) -> Times:
+    """Times, or a refusal that names a cell. `expected` is what numbers likely are: "date", "week" or "day"."""
     if isinstance(column, Stamps):
         return _from_stamps(column, column, title, place)
     if isinstance(column, pl.Series):
@@ -219,4 +222,4 @@ def read_times(column: Column, title: str, place: Place, locale: Locale, dates_e
         kinds = kinds_of((cell or "").strip() for cell in spread)
         if DATE in kinds or NUMBER not in kinds:
             return _from_text(column, title, place)
-    return _from_numbers(read_numbers(column, title, place, locale).values, title, place, dates_expected)
+    return _from_numbers(read_numbers(column, title, place, locale).values, title, place, expected)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from service.domain.deadline import checkpoint
 from service.domain.kernels import kernel
@@ -105,6 +105,7 @@ def _is_dense(data: bytes, limits: Limits) -> bool:
 
 class _Book(NamedTuple):
     sheets: list[str]
+    hidden: set[str]
     open: Callable[[str], Callable[[], SheetRows]]
 
 
@@ -115,7 +116,8 @@ def _with_calamine(data: bytes) -> _Book:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         return lambda: sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.height else iter(())
 
-    return _Book(book.sheet_names, open_sheet)
+    hidden = {sheet.name for sheet in book.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible}
+    return _Book(book.sheet_names, hidden, open_sheet)
 
 
 def _with_openpyxl(data: bytes) -> _Book:
@@ -129,7 +131,8 @@ def _with_openpyxl(data: bytes) -> _Book:
         sheet.reset_dimensions()
         return islice(sheet.iter_rows(max_col=width, values_only=True), 1 << 20)
 
-    return _Book([sheet.title for sheet in book.worksheets], lambda name: partial(rows, name))
+    hidden = {sheet.title for sheet in book.worksheets if sheet.sheet_state != "visible"}
+    return _Book([sheet.title for sheet in book.worksheets], hidden, lambda name: partial(rows, name))
 
 
 def _guarded(rows: SheetRows) -> SheetRows:
@@ -194,10 +197,12 @@ def _first_run(rows: Callable[[], SheetRows]) -> Run:
 
 
 def _best_sheet(book: _Book, names: Sequence[str]) -> tuple[str, Callable[[], SheetRows], Run]:
-    """The first sheet with a convincing table, or else the one that comes nearest."""
+    """The first sheet with a convincing table, or else the one that comes nearest. Hidden sheets come last."""
     best = None
     for name in names:
         checkpoint()
+        if name in book.hidden and best and best[2].strength > 2:
+            break
         opened = book.open(name)
         rows = partial(lambda source: _guarded(source()), opened)
         run = _first_run(rows)
@@ -213,7 +218,7 @@ def _best_sheet(book: _Book, names: Sequence[str]) -> tuple[str, Callable[[], Sh
 def read_workbook(data: bytes, limits: Limits, sheet: str | None) -> Table:
     try:
         book = _with_calamine(data) if _is_dense(data, limits) else _with_openpyxl(data)
-        names = book.sheets[:_MOST_SHEETS]
+        names = sorted(book.sheets, key=book.hidden.__contains__)[:_MOST_SHEETS]
         if sheet is not None:
             index = Names(book.sheets, ((str(at + 1), at) for at in range(len(book.sheets)))).find(sheet)
             if index is None:
@@ -225,6 +230,7 @@ def read_workbook(data: bytes, limits: Limits, sheet: str | None) -> Table:
     except Exception as error:
         raise _damaged() from error
     table = table_of_rows(rows, limits, run)
+    table.is_workbook = True
     if sheet is None and len(book.sheets) > 1:
         others = listed((other for other in book.sheets if other != name), 5)
         table.notes += (Note("sheet", f"The sheet {quoted(name)} was read. Name another with sheet: {others}."),)
