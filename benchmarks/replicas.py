@@ -63,9 +63,7 @@ def main():
         finally:
             stop.set()
     failed = sum(count for (status, _), count in replies.items() if status != 200)
-    print(
-        f"{replies.total():,} requests through a restart, {failed} failed; {len(replies)} distinct replies to 2 requests"
-    )
+    print(f"{replies.total():,} requests through a restart, {failed} failed; {len(replies)} distinct replies")
     assert (failed, len(replies), len(direct)) == (0, 2, 1)
 
 

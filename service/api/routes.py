@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, get_type_hints
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import create_model
 from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
@@ -43,8 +42,7 @@ def _operations() -> Iterator[Operation]:
     ):
         for route, options in ANALYSES.items():
             name = f"{prefix}{route}".title().replace("/", "").replace("-", "")
-            bases: Any = options, source
-            model = create_model(f"{name}Request", __base__=bases, __doc__=options.__doc__)
+            model: Any = type(f"{name}Request", (options, source), {"__doc__": options.__doc__, "__module__": __name__})
             summary = (options.__doc__ or "").removesuffix(".")
             yield Operation(f"/v1/{prefix}{route}", summary, model, get_type_hints(options.run)["return"], steps)
 

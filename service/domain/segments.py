@@ -120,7 +120,7 @@ def shifts(pieces: list[Piece]) -> tuple[Note, ...]:
     variances = np.array([(part.scale / widest) ** 2 for part in parts])
     distance = np.ptp(means) / math.sqrt(variances.mean())
     errors = variances * [_variance_of_mean(part.z, part.n) for part in parts]
-    if MEAN_SHIFT < distance and (distance > 1e6 or _differ(means, errors, LEVEL / 10)):
+    if distance > MEAN_SHIFT and (distance > 1e6 or _differ(means, errors, LEVEL / 10)):
         message = (
             f"The mean shifts: segment {means.argmax() + 1} lies {distance:.3g} standard deviations above "
             f"segment {means.argmin() + 1}."
