@@ -145,7 +145,8 @@ def text_blocks(
         yield Block(_split_here(data[start:], delimiter, width), last=True)
         return
     # A cell takes 16 bytes while it is text, so short rows come in smaller blocks; wide ones need enough rows.
-    size = min(max(BLOCK // 4, len(data) // 24), 2 * BLOCK) + 1000 * width
+    parts = 12 if data.count(b"\n", start, start + SMALL) < SMALL / 32 else 24
+    size = min(max(BLOCK // 4, len(data) // parts), 4 * BLOCK) + 1000 * width
     while start < len(data):
         end = _end_of_block(data, start, size, delimiter.encode())
         yield Block(partial(_split_by_polars, data[start:end], delimiter, width, floats), last=end == len(data))

@@ -211,24 +211,28 @@ class Body:
         counts["blank_rows"] += int(blank.sum())
         return _Sifted(keep, ending)
 
+    @property
+    def _is_dated(self) -> bool:
+        anchor, header = self.layout.anchor or 0, self.layout.headers[0] if self.layout.headers else []
+        return self.layout.kinds[anchor] == DATE or (anchor < len(header) and names_time(header[anchor]))
+
     def _goes_on(self, anchors: Column, following: Integers) -> bool:
-        """Whether the row after a break and a repeated header has a new date, so that it continues the table."""
+        """Whether the row after a break and a repeated header has a new time, so that it continues the table."""
         anchor = self.layout.anchor or 0
         cells = sample_of(anchors[following])
-        return self.layout.kinds[anchor] == DATE and bool(cells) and cells[0] != self.layout.samples[anchor][0]
+        return self._is_dated and bool(cells) and cells[0] != self.layout.samples[anchor][0]
 
     def _judge(self, row: Row, after_break: bool, at_end: bool) -> Literal["keep", "skip", "header", "end"]:
         """What to do with an odd row. One that is kept is refused later, if a column that is asked for needs it."""
         layout, anchor = self.layout, self.layout.anchor or 0
         if not row.kinds:
             return "skip"
-        header = layout.headers[0] if layout.headers else None
         if row.text in layout.above:
             return "header"
         if at_end and self.delimiter == " " and layout.width > 2 and not any(row.cells[1:]):
             return "end"
         has_values = any(kind == NUMBER and usual != TEXT for kind, usual in zip(row.kinds, layout.kinds, strict=True))
-        dated = layout.kinds[anchor] == DATE or bool(header and anchor < len(header) and names_time(header[anchor]))
+        dated = self._is_dated
         if row.kind(anchor) != TEXT and not dated and not (at_end and _IS_TOTAL(row.cells[0])):
             return "keep"
         # The anchor is blank under a merged cell, and beside a longer table.

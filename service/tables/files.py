@@ -28,6 +28,7 @@ _SIGNATURES = {
 }
 _UNSUPPORTED = re.compile(b"|".join(b"(%s)" % pattern for pattern in _SIGNATURES.values()), re.DOTALL).match
 _IS_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*([\[\]{"0-9-]|null|true|false|NaN))').match
+_ABOVE_JSON = re.compile(rb"(?:\s*+(?:```|//|#|/\*)[^\n]*+\n){1,50}+").match
 # A table has too few words to tell rarer code pages from these.
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
 _REMEDY = "Send the table as CSV, xlsx or JSON records."
@@ -69,6 +70,9 @@ def _read(data: bytes, limits: Limits, sheet: str | None) -> Table:
     text, notes = _as_utf8(data)
     if not text or text.isspace():
         raise Unreadable("empty_body", "The body is empty. Send a table, or JSON with a series.")
+    # Under a comment or a Markdown fence, the lines of JSON would pass for delimited text.
+    if (above := _ABOVE_JSON(text)) and _IS_JSON(text, above.end()):
+        text = text[above.end() :].rstrip().removesuffix(b"```")
     table = read_json(text, limits) if _IS_JSON(text) else read_delimited(text, limits)
     table.notes += notes
     return table

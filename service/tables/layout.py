@@ -108,6 +108,8 @@ def find_run(rows: Iterable[Sequence[str]], aligned: bool = False) -> Run:
         previous, before = position, seen[previous] if previous >= 0 else None
         kind = kinds[anchor : anchor + 1] or EMPTY
         fits = kind == DATE if anchor_kind == DATE else kind != TEXT and DATE not in kinds
+        if members and kind == EMPTY and NUMBER in kinds:  # under a merged cell
+            fits = fits or kinds[anchor + 1 :] == seen[members[-1]].kinds[anchor + 1 :]
         if not (members and fits and (not aligned or len(kinds) == width)):
             if members and not fits and row.text in headings:  # files that were joined repeat their headings
                 continue

@@ -16,7 +16,7 @@ from service.domain.deadline import checkpoint
 from service.domain.kernels import INT, kernel
 from service.errors import Unreadable
 from service.settings import Limits
-from service.tables.stamps import BYTES, Bytes, Integers
+from service.tables.stamps import BYTES, Bytes, Integers, inlined
 
 # The parser holds the GIL, and makes an object of every item, so it is given this much at a time.
 PIECE = 1 << 17
@@ -33,16 +33,30 @@ class Outline(NamedTuple):
     lines: bool
 
 
+@inlined
+def _end_of_string(text: Bytes, at: int) -> int:
+    # Escapes are looked for only at a quote, so that no step waits for the byte before it.
+    while True:
+        while at < len(text) and text[np.uint64(at)] != _QUOTE:
+            at += 1
+        before = at - 1
+        while text[np.uint64(before)] == _BACKSLASH:
+            before -= 1
+        if at == len(text) or (at - before) % 2:
+            return at
+        at += 1
+
+
 @kernel(BYTES, INT, numba.int64[:, ::1])
 def _scan(text: Bytes, deepest: int, cuts: Integers) -> tuple[int, int, int, int, int, int, int]:
     opened, commas, last_cut = np.zeros((3, deepest + 2), np.int64)
     depth = items = values = found = most = start = end = level = at = 0
     while at < len(text):
-        byte = text[at]
-        if byte == _QUOTE:
-            at += 1
-            while at < len(text) and text[at] != _QUOTE:
-                at += 1 + (text[at] == _BACKSLASH)
+        byte = text[np.uint64(at)]  # an unsigned index is not tested for wrapping
+        if _COMMA < byte < _OPEN_ARRAY:
+            pass
+        elif byte == _QUOTE:
+            at = _end_of_string(text, at + 1)
         elif byte == _COMMA or (byte == _NEWLINE and depth == 0):
             items += 1
             commas[depth] += 1

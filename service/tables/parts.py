@@ -8,7 +8,7 @@ import polars as pl
 
 from service.domain.results import Note
 from service.errors import listed
-from service.tables.cells import DATE, MONTHS, NUMBER, names_time, plain_name
+from service.tables.cells import DATE, MONTHS, NUMBER, TEXT, names_time, plain_name
 from service.tables.codes import PER_YEAR
 from service.tables.numbers import Locale
 from service.tables.stamps import SECOND
@@ -128,4 +128,7 @@ def read_source(table: Table, source: TimeSource, locale: Locale) -> Times:
         return _clocks(table, index, locale)
     name = table.names[index]
     expected = "date" if DATE_NAME(name) else "week" if PART_OF.get(plain_name(name)) == "week" else None
-    return read_times(table.column(index), table.title(index), table.place, locale, expected)
+    column = table.column(index)
+    if "" in table.samples[index] and isinstance(column, pl.Series) and TEXT in table.kinds:
+        column = filled_down(column.str.strip_chars())
+    return read_times(column, table.title(index), table.place, locale, expected)

@@ -54,12 +54,30 @@ class Stamps:
         return not len(self.local) or bool(self.local.min() != INVALID)
 
 
-def _inlined(function: Function) -> Function:
-    """A part of the kernel. A call that counts references to its array would cost more than its work."""
+def inlined(function: Function) -> Function:
+    """A part of a kernel. A call that counts references to its array would cost more than its work."""
     return cast("Function", numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
 
 
-@_inlined
+@inlined
+def _byte(text: Bytes, at: int) -> int:
+    """An unsigned index is not tested for wrapping."""
+    byte: int = numba.int64(text[np.uint64(at)])
+    return byte
+
+
+@inlined
+def _repeats_date(text: Bytes, at: int, before: int) -> bool:
+    """Whether ten bytes and the one that ends them are those at an earlier position."""
+    if before < 0 or at + 10 >= len(text):
+        return False
+    difference = 0
+    for ahead in range(11):
+        difference |= _byte(text, at + ahead) ^ _byte(text, before + ahead)
+    return difference == 0
+
+
+@inlined
 def _days_since_1970(year: int, month: int, day: int) -> int:
     """Hinnant's days_from_civil, or `INVALID`."""
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
@@ -71,12 +89,12 @@ def _days_since_1970(year: int, month: int, day: int) -> int:
     return year * 365 + year // 4 - year // 100 + year // 400 + within - 719_468
 
 
-@_inlined
+@inlined
 def _digits(text: Bytes, at: int) -> tuple[int, int]:
     """The number that starts at a position, and the position after it."""
     value, stop = 0, at + 9
     while at < stop:
-        digit = numba.int64(text[np.uint64(at)]) - _ZERO  # an unsigned index is not tested for wrapping
+        digit = _byte(text, at) - _ZERO
         if digit < 0 or digit > 9:
             break
         value = value * 10 + digit
@@ -84,31 +102,31 @@ def _digits(text: Bytes, at: int) -> tuple[int, int]:
     return value, at
 
 
-@_inlined
+@inlined
 def _pair(text: Bytes, at: int) -> int:
     """Two digits as a number; negative if they are not digits."""
-    tens, ones = numba.int64(text[np.uint64(at)]) - _ZERO, numba.int64(text[np.uint64(at + 1)]) - _ZERO
+    tens, ones = _byte(text, at) - _ZERO, _byte(text, at + 1) - _ZERO
     number: int = 10 * tens + ones
     return number if (tens | ones | (9 - tens) | (9 - ones)) >= 0 else -1
 
 
-@_inlined
+@inlined
 def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
     # Most dates are YYYY-MM-DD, which needs no loops.
     if (
         start + 10 < len(text)
-        and text[start + 4] == text[start + 7] == _DASH
-        and not _ZERO <= text[start + 10] <= _NINE
+        and _byte(text, start + 4) == _byte(text, start + 7) == _DASH
+        and not _ZERO <= _byte(text, start + 10) <= _NINE
     ):
         century, year = _pair(text, start), _pair(text, start + 2)
         month, day = _pair(text, start + 5), _pair(text, start + 8)
         if century | year | month | day >= 0:
             return _days_since_1970(100 * century + year, month, day), start + 10
     first, one = _digits(text, start)
-    if not _DASH <= text[one] <= _SLASH:
+    if not _DASH <= _byte(text, one) <= _SLASH:
         return INVALID, one
     second, two = _digits(text, one + 1)
-    if text[two] != text[one]:
+    if _byte(text, two) != _byte(text, one):
         return INVALID, two
     third, end = _digits(text, two + 1)
     if one - start == 4:
@@ -125,67 +143,76 @@ def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
     return _days_since_1970(year, month, day), end
 
 
-@_inlined
+@inlined
 def _clock(text: Bytes, start: int) -> tuple[int, int]:
-    if start + 8 < len(text) and text[start + 2] == text[start + 5] == _COLON and text[start + 8] == _END:
+    if (
+        start + 8 < len(text)
+        and _byte(text, start + 2) == _byte(text, start + 5) == _COLON
+        and _byte(text, start + 8) == _END
+    ):
         hour, minute, second = _pair(text, start), _pair(text, start + 3), _pair(text, start + 6)
         if 0 <= hour < 24 and 0 <= minute < 60 and 0 <= second < 60:
             return ((hour * 60 + minute) * 60 + second) * SECOND, start + 8
     hour, at = _digits(text, start)
     minute = second = fraction = 0
-    if text[at] == _COLON:
+    if _byte(text, at) == _COLON:
         minute, at = _digits(text, at + 1)
-        if text[at] == _COLON:
+        if _byte(text, at) == _COLON:
             second, at = _digits(text, at + 1)
-            if text[at] == _DOT or text[at] == _COMMA:
+            if _byte(text, at) == _DOT or _byte(text, at) == _COMMA:
                 worth, at = SECOND, at + 1
-                while _ZERO <= text[at] <= _NINE:
+                while _ZERO <= _byte(text, at) <= _NINE:
                     worth //= 10
-                    fraction += worth * (text[at] - _ZERO)
+                    fraction += worth * (_byte(text, at) - _ZERO)
                     at += 1
-    half = at + (text[at] == _SPACE)
-    letter = text[half] | _LOWER_CASE
-    if (letter == _A or letter == _P) and text[half + 1] | _LOWER_CASE == _M and hour <= 12:
+    half = at + (_byte(text, at) == _SPACE)
+    letter = _byte(text, half) | _LOWER_CASE
+    if (letter == _A or letter == _P) and _byte(text, half + 1) | _LOWER_CASE == _M and hour <= 12:
         hour, at = hour % 12 + 12 * (letter == _P), half + 2
     if minute > 59 or second > 60 or hour > 24 or (hour == 24 and minute + second > 0):
         return INVALID, at
     return ((hour * 60 + minute) * 60 + second) * SECOND + fraction, at
 
 
-@_inlined
+@inlined
 def _offset(text: Bytes, start: int) -> tuple[int, int]:
-    sign = start + (text[start] == _SPACE)
-    if text[sign] | _LOWER_CASE == _Z:
+    sign = start + (_byte(text, start) == _SPACE)
+    if _byte(text, sign) | _LOWER_CASE == _Z:
         return 0, sign + 1
-    if text[sign] != _PLUS and text[sign] != _DASH:
+    if _byte(text, sign) != _PLUS and _byte(text, sign) != _DASH:
         return NO_OFFSET, start
     hours, at = _digits(text, sign + 1)
     minutes = 0
     if at - sign == 5:
         hours, minutes = hours // 100, hours % 100
-    elif text[at] == _COLON:
+    elif _byte(text, at) == _COLON:
         minutes, at = _digits(text, at + 1)
     if at == sign + 1 or hours > 14 or minutes > 59:
         return NO_OFFSET, start
-    return (hours * 60 + minutes) * (1 if text[sign] == _PLUS else -1), at
+    return (hours * 60 + minutes) * (1 if _byte(text, sign) == _PLUS else -1), at
 
 
 @kernel(BYTES, INT, numba.int64[::1], numba.int16[::1])
 def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16]) -> int:
     """Read cells that each end in `_END`, which no step above passes. Returns how many bytes that took."""
-    at = 0
+    at, before, days = 0, -1, INVALID
     for row in range(len(local)):
-        while text[at] == _SPACE:
+        while _byte(text, at) == _SPACE:
             at += 1
-        days, at = _date(text, at, order)
+        if _repeats_date(text, at, before):
+            at += 10
+        else:
+            before = at
+            days, at = _date(text, at, order)
+            before = before if at - before == 10 else -1
         clock, offset = 0, NO_OFFSET
-        if (text[at] == _SPACE or text[at] | _LOWER_CASE == _T) and _ZERO <= text[at + 1] <= _NINE:
+        if (_byte(text, at) == _SPACE or _byte(text, at) | _LOWER_CASE == _T) and _ZERO <= _byte(text, at + 1) <= _NINE:
             clock, at = _clock(text, at + 1)
-            if text[at] != _END:
+            if _byte(text, at) != _END:
                 offset, at = _offset(text, at)
         valid = days != INVALID and clock != INVALID
-        while text[at] != _END:
-            valid = valid and text[at] == _SPACE
+        while _byte(text, at) != _END:
+            valid = valid and _byte(text, at) == _SPACE
             at += 1
         at += 1
         local[row] = days * DAY + clock if valid else INVALID

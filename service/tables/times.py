@@ -95,9 +95,10 @@ def _from_stamps(parsed: Stamps, column: Column, title: str, place: Place) -> Ti
 
 
 def _coverage(parsed: Stamps) -> float:
-    """The share of a regular grid that some times would fill."""
+    """Near 1 where times fill a regular grid, and lower where they have gaps or come in clusters."""
     steps = np.diff(np.unique(parsed.local))
-    return float(np.median(steps) / steps.mean()) if len(steps) > 1 else 1.0
+    ratio = float(np.median(steps) / steps.mean()) if len(steps) > 1 else 1.0
+    return min(ratio, 1 / ratio)
 
 
 def _turns(parsed: Stamps) -> int:
@@ -113,15 +114,15 @@ def _is_usual(parsed: Stamps) -> bool:
     return len(days) < 3 or bool(at_turn.all() or np.median(np.diff(days).astype(int)) < 28)
 
 
-def _is_year_first(first: Stamps, others: list[Stamps]) -> bool | None:
+def _is_year_first(first: Stamps, last: Stamps) -> bool | None:
     """Whether dates such as 24/01/02 start with the year, which is rare and so needs evidence. None if in doubt."""
-    last = min(others, key=lambda reading: (_turns(reading), -_coverage(reading)))
     filled, rival = _coverage(first), _coverage(last)
-    if rival > 1.5 * filled or (first.local == last.local).all():
+    if (first.local == last.local).all() or rival > max(1.5 * filled, 0.9):
         return False
     if _turns(first) < _turns(last) / 2 or (_turns(last) > 5 and filled > 2 * rival):
         return True if filled >= 0.6 else None
-    return None if _turns(first) == _turns(last) and _is_usual(first) and not _is_usual(last) else False
+    likelier = filled > max(2 * rival, 0.9) or (_is_usual(first) and not _is_usual(last))
+    return None if likelier and _turns(first) == _turns(last) else False
 
 
 def _in_settled_order(digits: pl.Series, text: pl.Series, title: str, place: Place) -> tuple[Stamps, str]:
@@ -132,8 +133,8 @@ def _in_settled_order(digits: pl.Series, text: pl.Series, title: str, place: Pla
         year_first = stamps.parse(digits, stamps.SHORT_YEAR_FIRST)
         if not valid:
             readings[stamps.SHORT_YEAR_FIRST] = year_first
-        elif year_first.all_valid and (verdict := _is_year_first(year_first, valid)) is not False:
-            if verdict:
+        elif year_first.all_valid and False not in (verdicts := {_is_year_first(year_first, it) for it in valid}):
+            if True in verdicts:
                 return year_first, "year first, which alone puts them in a regular order"
             problem = "could start or end with the year, and no other date settles it. Write the dates as YYYY-MM-DD."
             raise bad_cell("ambiguous_date", place(0), title, text[0], problem)

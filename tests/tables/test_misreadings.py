@@ -50,6 +50,7 @@ def test_a_repeated_header_over_the_same_dates_starts_another_table():
     ("name", "times", "start", "step"),
     [
         ("date", [f"{day:%y/%m/%d}" for day in DAYS], "2024-01-01", "P1D"),
+        ("date", [f"{day:%y/%m/%d}" for day in DAYS[20:]], "2024-01-21", "P1D"),
         ("date", [f"{day:%d/%m/%y}" for day in DAYS], "2024-01-01", "P1D"),
         ("date", [f"{day:%d/%m/%y}" for day in DAYS[:20]], "2024-01-01", "P1D"),
         ("date", [f"31.12.{year:02}" for year in range(1, 21)], "2001-12-31", "P1Y"),
@@ -89,6 +90,9 @@ def test_newest_first_is_put_in_order_without_gaps(name, times, start, step):
         ("Year,Month,v\n2020,11,1\n,12,2\n2021,1,3\n,2,4\n", None, [1, 2, 3, 4]),
         ("k,t,v\na,1,1\n,2,2\n,3,3\nb,1,4\n,2,5\n,3,6\n", "b", [4, 5, 6]),
         ("Date,A,Date,B\n2024-01-01,1,2021-03-01,6\n2024-01-02,2,2021-02-01,5\n,,2021-01-01,4\n", "B", [4, 5, 6]),
+        ("d,k,v\n" + "".join(f"{day},a,1\n,b,{day.day}\n" for day in DAYS[:12]), "b", range(1, 13)),
+        (json.dumps([{"k": 'a\\"],\\', "v": at} for at in range(9000)]), "v", range(9000)),
+        ('```json\n[{"t": 2,\n"v": 5},\n{"t": 1,\n"v": 4}]\n```\n', None, [4, 5]),
         ("Year,Q4,Q1,Q2,Q3\n2001,1,2,3,4\n2002,5,6,7,8\n", None, range(1, 9)),
         ("".join(f"2024;03;{day:02};{day}.5\n" for day in range(6, 0, -1)), None, np.arange(1, 7) + 0.5),
         ("t,v\n1,1\n2,2\n2,3\n3,4\n4,5\n6,6\n", None, [1, 2, 3, 4, 5, GAP, 6]),
