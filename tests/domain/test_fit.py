@@ -15,6 +15,7 @@ from service.domain import arma
 from service.domain.deadline import Deadline, current_deadline
 from service.domain.fitting.estimation import estimate_arma
 from service.domain.fitting.fit import fit
+from service.domain.fitting.lazy import lazy
 from service.domain.processes import Model
 from service.domain.series import Series
 from service.domain.timeline import Step, Timeline
@@ -280,3 +281,14 @@ def test_ann_arbor_with_its_gap():
     answer = fit(Series(read_column("ann_arbor_weather.csv", "Low", None)), (1, 0, 1))  # R: arima(y, c(1, 0, 1))
     assert column(answer, "estimate") == pytest.approx([0.8400, -0.7972, -2.7103], abs=3e-3)  # a flat ridge
     assert (answer.sigma**2, answer.log_likelihood) == pytest.approx((52.53, -397.77), abs=6e-3)
+
+
+def test_a_lazy_attribute_is_computed_once_for_each_instance():
+    class Holder:
+        @lazy
+        def value(self):
+            return object()
+
+    first, second = Holder(), Holder()
+    assert first.value is first.value
+    assert first.value is not second.value

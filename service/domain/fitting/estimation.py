@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from service.domain.fitting.lazy import lazy
 from service.domain.fitting.likelihood import EXACT_FIT, OBSERVED
 from service.domain.fitting.optimiser import derivatives, hessian_stencil, inverse_hessian
 from service.domain.fitting.problem import Problem, polynomials
@@ -80,7 +80,7 @@ class ArmaEstimate:
         """Whether an MA root is on the unit circle, as nearly as the series can tell."""
         return bool((1 - np.abs(np.sin(self.point[len(self.ar) :])) < min(1e-3, 0.1 / self.problem.n)).any())
 
-    @cached_property
+    @lazy
     def residuals(self) -> Floats:
         """One-step innovations scaled to variance sigma^2; NaN at gaps."""
         errors = self.problem.innovations(self.point, len(self.ar), self.adjustment).errors
@@ -97,7 +97,7 @@ class ArmaEstimate:
         """From the filter's variances for the steps ahead, which are for unit innovations."""
         return self.sigma**2 * relative
 
-    @cached_property
+    @lazy
     def covariance(self) -> Floats | None:
         """The inverse Hessian over ar, ma, then the coefficients; None on the boundary or where it is not definite.
 

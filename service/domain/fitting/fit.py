@@ -15,7 +15,7 @@ from service.domain.fitting.selection import Choice, Selector, attempt
 from service.domain.fitting.specification import Specification, Trend, terms
 from service.domain.portmanteau import Portmanteau, ljung_box
 from service.domain.processes import Model
-from service.domain.results import Analysis, GappedArray, Hidden, MaybeFloat, Note, result
+from service.domain.results import Analysis, GappedArray, MaybeFloat, Note, result
 from service.domain.series import Series
 from service.errors import Unanswerable
 
@@ -98,7 +98,6 @@ class Fit(Analysis):
     """A row for each step ahead."""
     residuals: GappedArray | None
     """With `include_residuals`, the one-step errors, one for each value: null at gaps and for the first d values."""
-    _series: Hidden[Series]
 
 
 def _criteria(log_likelihood: float, size: int, n: int) -> tuple[float, float, float, float]:
@@ -223,5 +222,4 @@ def fit(
         alpha,
         forecast(specification, found, horizon, alpha),
         residuals,
-        series,
     )

@@ -6,7 +6,6 @@ and alpha's share of it.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from service.domain import arma
 from service.domain.deadline import checkpoint
 from service.domain.fitting.estimation import ArmaEstimate, hessian_steps
 from service.domain.fitting.lanes import LANES, lane, load, spread
+from service.domain.fitting.lazy import lazy
 from service.domain.fitting.likelihood import OBSERVED, PATTERN, Pattern, run_filter
 from service.domain.fitting.optimiser import Descent, derivatives, hessian_stencil, inverse_hessian
 from service.domain.fitting.problem import Problem, polynomials
@@ -126,7 +126,7 @@ class GarchEstimate(ArmaEstimate):
         doubt = np.maximum(relative - squares.cumsum(), 0)
         return np.asarray(self.sigma**2 * (squares.cumsum() - fading) + coming * (fading + doubt))
 
-    @cached_property
+    @lazy
     def covariance(self) -> Floats | None:
         """The inverse Hessian over `parameters`; None where alpha is 0, since beta then has no meaning."""
         if self.on_boundary or self.garch[1] < 1e-6:

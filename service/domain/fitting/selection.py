@@ -185,13 +185,11 @@ class Selector:
         return self.order(d, flat if sloped else "linear")
 
     def _compare(self, lower: Choice, higher: Choice, trend: Trend | None) -> Choice:
-        """The better of two neighbouring d, judged with the same polynomial in time left free in both."""
-        d = lower.specification.d
-        sloped = (
-            bool(d) or trend == "linear" or "slope" in lower.specification.terms or bool(higher.specification.terms)
-        )
-        below = self.order(d, "linear" if sloped else "constant") if not d else self.order(1, "linear")
-        above = self.order(d + 1, "linear" if sloped and not d else "none")
+        """The better of two d, judged with the same polynomial in time left free in both."""
+        twice = higher.specification.d == 2
+        sloped = twice or trend == "linear" or "slope" in lower.specification.terms or bool(higher.specification.terms)
+        below = self.order(lower.specification.d, "linear" if sloped else "constant")
+        above = self.order(higher.specification.d, "linear" if sloped and not twice else "none")
         lead = below.lead_over(above)
         if lead < 0 and above.misfits() and not below.misfits():  # the difference stands in for a longer memory
             return lower
@@ -204,17 +202,18 @@ class Selector:
         unit_root = levels.verdict(series.n) if series.n >= 12 else False
         if unit_root is False:
             return self.with_differences(0, trend)
-        choice = self.with_differences(1, trend)
+        choice = once = self.with_differences(1, trend)
         if unit_root is None:
-            choice = self._compare(self.with_differences(0, trend), choice, trend)
-        if not choice.specification.d or not _may_wander(choice):
+            choice = self._compare(self.with_differences(0, trend), once, trend)
+        # Two unit roots can pass for none: an AR(2) in levels mimics them better than one difference does.
+        if not (_may_wander(choice) and _may_wander(once)):
             return choice
         twice = attempt(self.with_differences, 2, None)
         return choice if isinstance(twice, Unanswerable) else self._compare(choice, twice, trend)
 
 
 def _may_wander(choice: Choice) -> bool:
-    """Whether the differences might have a unit root of their own."""
+    """Whether what the model takes for stationary might have a unit root of its own."""
     search = choice.specification.search.pilot
     ar = ArmaEstimate.at(search.problem, search.best(choice.p, choice.q), choice.p).ar
     return bool(1 - ar.sum() < min(30 / search.problem.n, 0.3))

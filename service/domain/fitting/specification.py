@@ -1,7 +1,6 @@
 """A series with its differencing and trend decided, and the way back from an estimate to the series' own units."""
 
 import math
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,6 +8,7 @@ from pydantic import ValidationError
 
 from service.domain.fitting.estimation import ArmaEstimate
 from service.domain.fitting.garch import GarchEstimate
+from service.domain.fitting.lazy import lazy
 from service.domain.fitting.problem import Problem
 from service.domain.fitting.search import Search
 from service.domain.kernels import Floats
@@ -46,7 +46,7 @@ class Specification:
                 "model has no random part to fit. Use regression to measure the trend.",
             )
 
-    @cached_property
+    @lazy
     def search(self) -> Search:
         """A quick search, for comparing orders."""
         return Search(self.problem, thorough=False)
