@@ -145,7 +145,9 @@ def test_sp500():
     close = np.loadtxt(reference_file("sp500.csv"), delimiter=",", skiprows=3, usecols=4)[::-1]
     assert diagnosed(close).suggested_transform == ("log", "diff")
     assert diagnosed(close, "log").name == "random walk with drift"
-    assert diagnosed(close, "log", "diff").process == "weak_white_noise"
+    returns = diagnosed(close, "log", "diff")
+    assert returns.process == "weak_white_noise"
+    assert "residuals" not in returns.summary
 
 
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)

@@ -1,12 +1,14 @@
 """What kind of process is this? The answer, the model, the evidence and a summary."""
 
-from service.domain.diagnosis.findings import LONGEST_TESTED, SHORTEST, Findings, Process, investigate, latest
-from service.domain.diagnosis.summary import next_transforms, summarise
+from service.domain.diagnosis.findings import SHORTEST, Findings, Process
+from service.domain.diagnosis.investigation import LONGEST_TESTED, investigate, latest
+from service.domain.diagnosis.remarks import event_notes
+from service.domain.diagnosis.summary import headline, next_transforms, summarise
 from service.domain.fitting.fit import Order, choice_notes
 from service.domain.fitting.selection import attempt
 from service.domain.portmanteau import Portmanteau, ljung_box
 from service.domain.processes import Model
-from service.domain.results import Analysis, Hidden, Note, result
+from service.domain.results import Analysis, Note, result
 from service.domain.series import Series
 from service.domain.significance import HypothesisTest, Kind, PValue, outcome
 from service.domain.volatility import Volatility
@@ -43,7 +45,9 @@ class Diagnosis(Analysis):
     """The kind of process behind a series."""
 
     process: Process
-    """The kind of process; `unclear` where the evidence is thin, the level shifts, or no model passes its checks."""
+    """The kind of process; `unclear` where the evidence is thin, the series changes, or no model passes its checks."""
+    headline: str
+    """The verdict in a few words, for a title."""
     summary: str
     """What was found and what to do next, in a few plain sentences."""
     name: str | None
@@ -61,7 +65,6 @@ class Diagnosis(Analysis):
     """The significance level of the tests."""
     rows: list[Evidence]
     """The evidence, a test a row."""
-    _series: Hidden[Series]
 
 
 def _row(name: str, test: HypothesisTest | Unanswerable, alpha: float) -> Evidence:
@@ -105,11 +108,8 @@ def _evidence(found: Findings) -> list[Evidence]:
 
 def _notes(found: Findings) -> list[Note]:
     series, notes = found.series, choice_notes(found.choice) if found.choice and found.estimate else []
-    if found.spikes:
-        notes.append(Note("spike", f"Spikes, treated as gaps: {found.describe(found.spikes)}."))
-    if shifts := found.shifts or found.jumps:
-        notes.append(Note("level_shift", f"Level shifts: {found.describe(shifts)}."))
-    if series.gaps > len(found.spikes):
+    notes += event_notes(found)
+    if found.original.gaps:
         notes.append(Note("gaps_closed", "ADF and KPSS take the values on either side of a gap as neighbours."))
     if latest(series) is not series:
         message = f"The ADF, KPSS and volatility rows are from the last {LONGEST_TESTED:,} steps."
@@ -118,7 +118,7 @@ def _notes(found: Findings) -> list[Note]:
 
 
 def diagnose(series: Series, alpha: float = 0.05) -> Diagnosis:
-    """Look for a season, spikes and level shifts; then choose an ARIMA model and check its residuals."""
+    """Look for a season, one-off events and lasting changes; then choose an ARIMA model and check its residuals."""
     series = series.trimmed()
     found, model, order = investigate(series, alpha), None, None
     if found.choice and found.estimate and found.doubt != "deterministic":
@@ -127,6 +127,7 @@ def diagnose(series: Series, alpha: float = 0.05) -> Diagnosis:
         series.data,
         (*series.notes, *_notes(found)),
         found.process,
+        headline(found, model),
         summarise(found, model),
         model.name if model else None,
         order,
@@ -135,5 +136,4 @@ def diagnose(series: Series, alpha: float = 0.05) -> Diagnosis:
         next_transforms(found),
         alpha,
         _evidence(found),
-        series,
     )

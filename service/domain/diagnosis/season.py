@@ -43,6 +43,11 @@ class Season(NamedTuple):
         return round(self.length)
 
 
+def seasonal_lags(series: Series) -> list[int]:
+    """The lags of the seasonal differences already taken."""
+    return [lag for step in series.transform if step.startswith("diff:") and (lag := int(step[5:])) > 1]
+
+
 def _calendar_periods(series: Series) -> set[int]:
     step = series.time and series.time.step
     if not step or not step.seconds:
@@ -89,7 +94,7 @@ def _refined(z: Floats, frequency: float, spacing: float) -> float:
     return min(frequency + min(max(shift, -spacing), spacing), 0.5)
 
 
-def _about_moving_average(values: Floats, period: int) -> tuple[Floats, Floats]:
+def about_moving_average(values: Floats, period: int) -> tuple[Floats, Floats]:
     """The values less their mean over the cycle around each, 0 at gaps; and 1 where there is a value."""
     present = ~np.isnan(values)
     filled = np.where(present, values, 0.0)
@@ -99,7 +104,7 @@ def _about_moving_average(values: Floats, period: int) -> tuple[Floats, Floats]:
     return (filled - np.pad(means, edges, "reflect", reflect_type="odd")) * present, present * 1.0
 
 
-def _confirm(values: Floats, length: float, searched: float, baselines: dict[int, float]) -> Season | None:
+def _confirm(values: Floats, length: float, searched: float, baselines: dict[int, float], comb: int) -> Season | None:
     """The best of a sinusoid, three harmonics and a free pattern. `searched` counts the periods that it stands for."""
     checkpoint()
     period = round(length)
@@ -113,7 +118,7 @@ def _confirm(values: Floats, length: float, searched: float, baselines: dict[int
         return Season(period, statistic, chi_squared_p(statistic, period - 1), statistic / n + 1 / period)
     # Over a few cycles a wandering level can pass for a slow pattern, unless the calendar vouches for the period.
     searched *= 1000 if period > 24 and n < 6 * period and searched > CALENDAR else 1
-    rest, present = _about_moving_average(values, period)
+    rest, present = about_moving_average(values, period)
     bins = period if length == period else max(period, 64)
     phase = (np.arange(len(values)) * (bins / length) + 0.5).astype(np.int64) % bins
     harmonics = fft.rfft(np.bincount(phase, rest, bins) / np.maximum(np.bincount(phase, present, bins), 1))
@@ -123,7 +128,7 @@ def _confirm(values: Floats, length: float, searched: float, baselines: dict[int
     for kept in {min(count, period // 2) for count in (1, 3, period)}:
         df = min(2 * kept, period - 1)
         gain = baselines[len(values)] - autoregression_bic(values - fft.irfft(harmonics[: kept + 1], bins)[phase])
-        statistic = max(gain * (n - df / 2 - 8) / n, 0.0)  # Bartlett's correction
+        statistic = max(gain * (n - df / 2 - 8) / n / comb, 0.0)  # Bartlett's correction
         log_p = chi_squared_p(statistic, df).log10 * math.log(10) + math.log(searched)
         if log_p < math.log(LEVEL) and statistic - df > LEAST_SHARE * n:
             merit, cost = (gain - 3 * df) / n, 2 * math.log(searched) / n
@@ -131,7 +136,7 @@ def _confirm(values: Floats, length: float, searched: float, baselines: dict[int
     return max(found, key=lambda season: season.merit, default=None)
 
 
-def _echo(flat: Series) -> Season | None:
+def _echo(flat: Series, comb: int) -> Season | None:
     """A lag of 4 or more at which the ACF spikes, and does so again at twice that lag."""
     flat = flat.take(slice(-WINDOW, None))
     if (most := min(flat.n // 4, LONGEST_ECHO)) < 4 or flat.is_constant:
@@ -141,7 +146,7 @@ def _echo(flat: Series) -> Season | None:
     first, second = (acf[at] - np.maximum(np.maximum(acf[at - 1], acf[at + 1]), 0) for at in (lags, 2 * lags))
     between = np.maximum.accumulate(np.abs(acf[2:]))[lags - 4]
     errors = np.fmax(sample.robust_error[lags - 1], flat.n**-0.5)
-    ratios = first / errors
+    ratios = first / errors / math.sqrt(comb)
     passing = (first > 0.2) & (ratios > 4.5) & (second > 0.25 * first) & (acf[lags] > 1.2 * between)
     if not passing.any():
         return None
@@ -156,7 +161,9 @@ def find_season(series: Series, values: Floats) -> Season | None:
     length, flat = len(values), _flattened(values)
     if flat.n < 15 or flat.is_constant:
         return None
-    calendar, echo = _calendar_periods(series), _echo(flat)
+    # A seasonal difference doubles the noise at some frequencies, which the tests take for smooth; 3 leaves a margin.
+    comb = 3 ** len(seasonal_lags(series))
+    calendar, echo = _calendar_periods(series), _echo(flat, comb)
     proposed: dict[float, float] = {period: CALENDAR for period in calendar if 2 * period <= length <= 5 * WINDOW}
     for frequency in _lines(flat.centered()):
         whole = (*calendar, *COMMON_PERIODS, round(1 / frequency))
@@ -173,7 +180,7 @@ def find_season(series: Series, values: Floats) -> Season | None:
     if echo:
         proposed.setdefault(echo.length, length)
     baselines: dict[int, float] = {}
-    confirmed = [season for cycle, tries in proposed.items() if (season := _confirm(values, cycle, tries, baselines))]
+    confirmed = [one for cycle, tries in proposed.items() if (one := _confirm(values, cycle, tries, baselines, comb))]
     if not confirmed:
         return echo
     likeliest = max(confirmed, key=lambda season: season.merit - season.search_cost)

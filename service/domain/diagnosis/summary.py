@@ -6,6 +6,7 @@ import numpy as np
 
 from service.domain import arma
 from service.domain.diagnosis.findings import ENOUGH, SHORTEST, Findings
+from service.domain.diagnosis.remarks import event_notes
 from service.domain.diagnosis.season import Season
 from service.domain.portmanteau import Portmanteau
 from service.domain.processes import Model
@@ -14,13 +15,16 @@ from service.domain.timeline import describe_duration
 from service.domain.transforms import detrend
 from service.domain.unit_root import UnitRootTest
 
+MOST_SENTENCES = 5
+SLOW_RETURN = 10  # times in the series; a shock that fades more slowly cannot be told from one that lasts
 DOUBTS = {
     "short": f"There are too few values to name a process: that takes at least {SHORTEST}, and better 100.",
     "sparse": "The gaps leave too few neighbouring values to check a model. Try missing=drop.",
     "line": "The series is an exact straight line, with no random part to name.",
-    "flat": "Otherwise the series is a constant or a straight line, with no random part to name.",
+    "flat": "The series is a constant or a straight line nearly throughout, with no random part to name.",
     "deterministic": "The series follows from its own past almost exactly, so it is a formula, not a random process.",
-    "explosive": "The series grows or decays exponentially, which no ARIMA model of these values describes.",
+    "explosive": "The series grows or decays exponentially, as an explosive process does. No ARIMA model of these "
+    "values describes that, so none should be used to forecast.",
     "sticky": "The series stays put at three steps in four or more, and moves in jumps, as a setting or a coarsely "
     "rounded gauge does. No ARIMA model describes that; look at when it changes, or send finer values.",
     "differencing": "The series is too short to tell whether it returns to a level or wanders like a random walk.",
@@ -42,10 +46,11 @@ def wants_log(series: Series) -> bool:
 
 def next_transforms(found: Findings) -> tuple[str, ...]:
     """The whole `transform` list that should leave a stationary series; empty if none is called for."""
-    steps = ["log"] if found.doubt == "explosive" or (not found.shifts and wants_log(found.series)) else []
+    growth = found.doubt == "explosive" and found.series.extent[1] > 0
+    steps = ["log"] if growth or (not (found.shifts or found.kinks) and wants_log(found.series)) else []
     if found.season:
         steps.append(f"diff:{found.season.period}")
-    elif found.doubt == "explosive":
+    elif growth:
         steps.append("diff")
     elif found.choice and found.estimate:
         specification = found.choice.specification
@@ -59,29 +64,36 @@ def _span(series: Series, steps: float) -> str:
     return f"{count} steps ({describe_duration(steps * seconds)})" if seconds else f"{count} steps"
 
 
-def _seasonal(series: Series, season: Season) -> list[str]:
-    sentences = [f"The series is seasonal: a pattern repeats every {_span(series, season.length)}."]
+def _seasonal(found: Findings, season: Season) -> list[str]:
+    series = found.series
+    every = f"every {_span(series, season.length)}".replace("every about", "about every")
+    sentences = [f"The series is seasonal: a pattern repeats {every}, so a model without a season would mislead."]
     if season.length != season.period:
         sentences.append("That is not a whole number of steps, so a seasonal difference removes it only roughly.")
-    if detrend(series).centered().scale < 0.7 * series.centered().scale:
+    if not found.shifts and detrend(series).centered().scale < 0.7 * series.centered().scale:
         sentences.append("Its level also trends, so what a seasonal difference leaves may need a plain one too.")
-    return [*sentences, "A model without a season would mislead, so none is given."]
+    return sentences
+
+
+def _barely_returns(found: Findings, model: Model) -> bool:
+    kpss = found.unit_roots.kpss
+    return (1 - sum(model.ar)) * found.series.n < SLOW_RETURN and isinstance(kpss, UnitRootTest) and bool(kpss.reject)
 
 
 def _process(found: Findings, model: Model) -> list[str]:
     sigma = f"{model.innovation_std_dev:.3g}"
-    if found.process == "white_noise":
+    if found.background == "white_noise":
         return [
             f"The series looks like white noise about {model.mean:.4g}, with standard deviation {sigma}.",
             "Neither the values nor their sizes show a dependence worth modelling, so the best forecast is the mean.",
         ]
-    if found.process == "weak_white_noise":
+    if found.background == "weak_white_noise":
         return [
             "The series looks like weak white noise: its direction shows no usable autocorrelation, but the size of "
             "its moves does, so the values are not independent."
         ]
     drift = f"a drift of {model.drift:.3g} a step" if model.drift else "no clear drift"
-    if found.process == "random_walk":
+    if found.background == "random_walk":
         return [
             f"The series looks like a random walk with {drift}: its changes show no usable autocorrelation, shocks "
             "last for good, and there is no level or trend line that it returns to."
@@ -90,6 +102,11 @@ def _process(found: Findings, model: Model) -> list[str]:
         changes = "changes are stationary but autocorrelated" if model.d == 1 else "slope wanders too"
         return [
             f"The series looks integrated, {model.name.split()[0]} with {drift}: its level wanders, and its {changes}."
+        ]
+    if _barely_returns(found, model):
+        return [
+            f"The nearest model is {model.name}, but the series may well wander for good: shocks barely fade "
+            "within it, and KPSS rejects stationarity."
         ]
     if model.slope:
         return [
@@ -127,18 +144,17 @@ def _misfit(found: Findings, model: Model, test: Portmanteau) -> list[str]:
 
 def _caveats(found: Findings, model: Model) -> list[str]:
     sentences, test, unit_root = [], found.residual_test, found.unit_roots.adf
-    if found.jumps:
-        sentences.append(f"The level jumps by {found.describe(found.jumps)}.")
     if found.choice and found.choice.margin < 2:
         other = "one difference fewer" if model.d else "a unit root"
         sentences.append(f"It is a close call: a model with {other} fits almost as well.")
     elif isinstance(unit_root, UnitRootTest) and model.d < 2 and bool(unit_root.reject) == bool(model.d):
         sentences.append("The ADF test alone points the other way, but comparing the fitted models favours this one.")
-    if isinstance(test, Portmanteau) and test.reject and not found.doubt:
-        cause = "is slight" if test.robust.reject else "does not survive a test that allows for changing variance"
-        sentences.append(f"The autocorrelation that Ljung-Box finds in the residuals {cause}.")
     if found.clustered and found.process != "weak_white_noise":
         sentences.append("The size of the shocks changes over time, so intervals of constant width will mislead.")
+    if isinstance(test, Portmanteau) and test.reject:
+        where = "residuals" if model.ar or model.ma or model.slope else "changes" if model.d else "values"
+        cause = "is slight" if test.robust.reject else "does not survive a test that allows for changing variance"
+        sentences.append(f"The autocorrelation that Ljung-Box finds in the {where} {cause}.")
     if found.series.n < ENOUGH:
         sentences.append(f"With only {found.series.n} values, weak dependence would go unseen.")
     return sentences
@@ -147,8 +163,14 @@ def _caveats(found: Findings, model: Model) -> list[str]:
 def _advice(found: Findings, model: Model | None) -> list[str]:
     transforms = next_transforms(found)
     option = f"transform={','.join(transforms)}"
+    if found.recent:
+        return ["Find out what happened, and do not forecast until the level has settled."]
     if "log" in transforms[len(found.series.transform) :]:
         return [f"Its moves grow with its level, so work with logarithms: diagnose it again with {option}."]
+    if not found.season and (found.shifts or found.kinks or found.variance_shift):
+        return ["Find out what changed, and diagnose the values since the last change on their own."]
+    if found.doubt == "bend" and not found.season:
+        return ["A curve seldom holds beyond the data, so forecast from the latest values only, and not far."]
     if found.season:
         return [f"Next, remove the season with {option} and diagnose what is left."]
     if not model or found.doubt or found.process == "white_noise":
@@ -158,28 +180,51 @@ def _advice(found: Findings, model: Model | None) -> list[str]:
     return [f"Next, call fit with {options}{'&noise=garch' * found.clustered} and a horizon to forecast."]
 
 
-def summarise(found: Findings, model: Model | None) -> str:
-    series, sentences = found.series, []
-    if found.spikes:
-        count = "is a lone spike" if len(found.spikes) == 1 else f"are {len(found.spikes)} lone spikes"
-        sentences.append(f"There {count} ({found.describe(found.spikes)}), left out of what follows.")
+def _verdict(found: Findings, model: Model | None) -> list[str]:
+    """What the series is apart from its events."""
     if found.season:
-        sentences += _seasonal(series, found.season)
-    elif found.shifts:
-        count = "a level shift" if len(found.shifts) == 1 else f"{len(found.shifts)} level shifts"
+        return _seasonal(found, found.season)
+    if found.doubt in ("shift", "bend"):
         choice = found.choice
-        between = "constant" if not choice else "autocorrelated" if choice.p + choice.q else "like white noise"
-        between += " about a trend" if choice and choice.specification.trend == "linear" else ""
-        sentences += [
-            f"The series has {count} ({found.describe(found.shifts)}), and allowing for that fits "
-            "better than a trend, a random walk or an ARMA model alone.",
-            f"Otherwise it is {between}, but no one process describes the whole.",
-            "Find out what changed, and diagnose the values since the last shift on their own.",
-        ]
-    elif found.doubt == "residuals" and model and isinstance(found.residual_test, Portmanteau):
-        sentences += _misfit(found, model, found.residual_test) + _cycle(found, model)
-    elif found.doubt:
-        sentences.append(DOUBTS[found.doubt])
-    elif model:
-        sentences += _process(found, model) + _cycle(found, model) + _caveats(found, model)
+        noise = "constant" if not choice else "autocorrelated" if choice.p + choice.q else "like white noise"
+        noise += " about a trend" if found.shifts and choice and choice.specification.trend == "linear" else ""
+        curve = [] if found.shifts or found.kinks else ["The series follows a curved trend, close to a parabola."]
+        return [*curve, f"Otherwise it is {noise}, and that account fits better than an ARIMA model alone."]
+    if found.doubt == "residuals" and model and isinstance(found.residual_test, Portmanteau):
+        return _misfit(found, model, found.residual_test) + _cycle(found, model)
+    if found.doubt or not model:
+        return [DOUBTS[found.doubt or "deterministic"]]
+    if found.variance_shift and found.background == "white_noise":
+        return [f"On either side the series looks like white noise about {model.mean:.4g}."]
+    return _process(found, model) + _cycle(found, model)
+
+
+def headline(found: Findings, model: Model | None) -> str:
+    events = [note.code.replace("_", " ") for note in event_notes(found)]
+    if found.season:
+        return f"seasonal, with period {found.season.period}" + "".join(f" and a {event}" for event in events[:1])
+    if found.process == "unclear":
+        if events and (_event_is_verdict(found) or found.doubt == "flat"):
+            return f"unclear, with a {events[0]}"
+        return {"bend": "unclear, with a curved trend", "explosive": "unclear, with exponential change"}.get(
+            found.doubt or "", "unclear"
+        )
+    # The model of weak white noise may be plain white noise.
+    name = model.name if model and found.process != "weak_white_noise" else "weak white noise"
+    return name + "".join(f", with a {event}" for event in events[:1])
+
+
+def _event_is_verdict(found: Findings) -> bool:
+    return not found.season and bool(found.shifts or found.kinks or found.process != found.background or found.recent)
+
+
+def summarise(found: Findings, model: Model | None) -> str:
+    """The verdict, the events, what caveats there is room for, and the next step."""
+    verdict, notes = _verdict(found, model), event_notes(found)
+    lead = [note.message for note in notes if _event_is_verdict(found) and note.code not in ("burst", "spike")]
+    if found.recent and lead:
+        verdict = [verdict[0].replace("The series", "Before that, the series", 1)]
+    sentences = lead + verdict + [note.message for note in notes[len(lead) :]]
+    if model and found.process != "unclear":
+        sentences += _caveats(found, model)[: max(MOST_SENTENCES - 1 - len(sentences), 1)]
     return " ".join(sentences + _advice(found, model))

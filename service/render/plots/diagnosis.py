@@ -15,14 +15,6 @@ from service.render.plots.sheet import Panel, Sheet
 MOST_SEASONAL_LAGS = 3000
 
 
-def _headline(result: Diagnosis) -> str:
-    if result.seasonal_period:
-        return f"seasonal, with period {result.seasonal_period}"
-    # An unclear process may have a nearest model, and the model of weak white noise may be plain white noise.
-    named = result.process not in ("unclear", "weak_white_noise")
-    return (named and result.name) or result.process.replace("_", " ")
-
-
 def _stationary_part(result: Diagnosis) -> tuple[list[str], str]:
     """The transforms that leave what the order describes, and their name."""
     if differences := result.order[1] if result.order and result.process != "unclear" else 0:
@@ -49,5 +41,5 @@ def diagnosis_sheet(result: Diagnosis, series: Series) -> Sheet:
             squares = panels.size_panels(volatility(rest, alpha=result.alpha))[1]
             squares.title = squares.title.replace("values", "differences") if transforms else squares.title
             rows[-1].append(squares)
-    title = f"{panels.name_of(series, 'Verdict')}: {_headline(result)}"
+    title = f"{panels.name_of(series, 'Verdict')}: {result.headline}"
     return Sheet(title, panels.facts(series), result.summary, rows)

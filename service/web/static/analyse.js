@@ -71,18 +71,13 @@ async function listColumns(signal) {
   columnsKnown = true;
 }
 
-function headline({ process, name, seasonal_period: period }) {
-  if (period) return `seasonal, with period ${period}`;
-  return name && process !== "unclear" && process !== "weak_white_noise" ? name : process.replaceAll("_", " ");
-}
-
 function showVerdict() {
   byId("verdict").hidden = !diagnosis;
   if (!diagnosis) return;
   const { data, summary, model, suggested_transform: suggested } = diagnosis;
   const parts = [source.title, data.column, data.transform.join(", "), `${data.n.toLocaleString("en")} values`];
   byId("verdict-source").textContent = parts.filter(Boolean).join(" · ");
-  byId("verdict-name").textContent = capitalized(headline(diagnosis));
+  byId("verdict-name").textContent = capitalized(diagnosis.headline);
   byId("verdict-summary").textContent = summary;
   byId("simulate-verdict").hidden = !model;
   const more = suggested.slice(data.transform.length);
