@@ -25,7 +25,7 @@ READ_ONLY = ["unshare", "--mount", "sh", "-c", 'mount -o remount,bind,ro / && te
 
 def build(folder):
     """Follow the Dockerfile. Gives its environment, health check and command."""
-    source, env, commands = folder / "src", dict(os.environ), {}
+    source, env, commands = folder / "src", os.environ | {"PYTHONPATH": ""}, {}
     source.mkdir()
     text = (ROOT / "Dockerfile").read_text().replace("\\\n", " ").replace("/opt/lagwise", str(folder / "image"))
     for line in text.splitlines():
@@ -46,7 +46,7 @@ def build(folder):
 def check_serves(label, command, env, health_check=None):
     port, before = free_port(), time.monotonic()
     env = env | {"LAGWISE_HOST": "127.0.0.1", "LAGWISE_PORT": str(port), "PYTHONPATH": ""}
-    with started(command, f"http://127.0.0.1:{port}", "/readyz", env) as server:
+    with open("log", "w") as log, started(command, f"http://127.0.0.1:{port}", "/readyz", env, log) as server:
         seconds = time.monotonic() - before
         if health_check:
             subprocess.run(health_check, env=env, check=True)
@@ -64,7 +64,12 @@ with tempfile.TemporaryDirectory() as name:
     env, health_check, command = build(Path(name))
     confined = subprocess.run([*READ_ONLY, "true"], capture_output=True).returncode == 0
     label = "The image's steps, " + ("read-only" if confined else "writable (no mount namespace can be made here)")
-    check_serves(label, READ_ONLY * confined + command, env, health_check)
+    check_serves(
+        label, READ_ONLY * confined + command, env | {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}, health_check
+    )
+    caching = Path("log").read_text()
+    assert "data loaded" in caching
+    assert "data saved" not in caching, "a kernel was compiled at start"
 
     pip = [f"{name}/image/bin/pip", "-q", "--disable-pip-version-check"]
     subprocess.run([*pip, "wheel", "--no-deps", f"git+{ROOT.as_uri()}"], check=True)

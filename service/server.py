@@ -91,7 +91,7 @@ def _stop_with_parent() -> None:
 
 def create_worker() -> Any:
     """The application, in a worker process."""
-    gc.disable()  # loading makes millions of lasting objects, and no garbage
+    gc.disable()  # loading makes millions of lasting objects, and little garbage
     from service.app import create_app
     from service.render import plots
 
@@ -116,6 +116,7 @@ def serve(settings: Settings, limits: Limits) -> None:
             host=settings.host,
             port=settings.port,
             workers=workers,
+            http="service.api.protocol:Protocol",
             ws="none",
             log_config=LOGGING,
             log_level=settings.log_level,

@@ -89,3 +89,19 @@ def test_prometheus_counts_the_requests_of_every_worker(tmp_path):
             matrix = httpx2.get(f"{store.url}/api/v1/query_range", params=span).content
         data = httpx2.post(f"{server.url}/v1/acf", content=matrix).json()["data"]
         assert (data["n"], data["step"]) == (100, "PT1S")
+
+
+@pytest.mark.parametrize(
+    ("target", "headers", "answer"),
+    [
+        ("/v1/transform?column=Température", "", '"column":"Température"'),
+        ("/v1/transform", "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AA\r\n", "[1.0,2.0]"),
+        ("/v1/transform?column=" + "x" * 70_000, "", '"code":"invalid_http"'),
+    ],
+    ids=["unescaped accents", "an offer of HTTP/2", "a URL too long"],
+)
+def test_requests_as_real_clients_send_them(server, target, headers, answer):
+    request = f"POST {target} HTTP/1.1\r\nHost: x\r\n{headers}Connection: close\r\nContent-Length: 5\r\n\r\n[1,2]"
+    with socket.create_connection(("127.0.0.1", httpx2.URL(server).port)) as connection:
+        connection.sendall(request.encode())
+        assert answer in connection.makefile(encoding="utf-8").read()
