@@ -47,7 +47,8 @@ def _prepare_environment(scratch: Path, workers: int) -> None:
     """What the workers' libraries read as they load."""
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
-    os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, usable_cpus() // workers)))
+    # A second thread shortens the reading of a large file by a quarter, and is idle otherwise.
+    os.environ.setdefault("POLARS_MAX_THREADS", str(min(usable_cpus(), max(2, usable_cpus() // workers))))
     os.environ.setdefault("GLIBC_TUNABLES", ":".join(f"glibc.malloc.{name}={size}" for name, size in MALLOC.items()))
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
     # numba and Matplotlib will not read a cache that they cannot write to, so a read-only one is copied.
