@@ -5,6 +5,7 @@ python -m benchmarks.compare --wide    every route through every form, at three 
 """
 
 import argparse
+import io
 import json
 import math
 import re
@@ -12,9 +13,12 @@ import statistics
 import subprocess
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from statsmodels.tsa.stattools import acf
 
 from benchmarks.harness import encode, megabytes, milliseconds, peer, print_row, reset_peak, sample, timed
 from tests.servers import running
@@ -114,13 +118,13 @@ def race(ours, theirs, route, form, n, seconds=1.0):
     return own, other, peak
 
 
-def throughput(server, body, seconds=5, connections=8):
+def throughput(server, body, seconds=5, connections=8, route="ljung-box"):
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder) / "post.lua"
         script.write_text(
             f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = [==[{body.decode()}]==]'
         )
-        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, f"{server.url}/v1/ljung-box"]
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, f"{server.url}/v1/{route}"]
         report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "Non-2xx" not in report, report
     return float(re.search(r"Requests/sec:\s+(\S+)", report)[1])
@@ -177,11 +181,15 @@ def headline(ours, theirs):
         y = sample(n)
         own, plain = (timed(ours, *requests_for(name, "json", y)[0], 2)[0] for name in (route, "acf"))
         print(f"\n`{route}` on {n:,} points: {milliseconds(own)}, {own / plain:.1f} times `acf` (target: at most 20).")
+    path, table = requests_for("acf", "csv", sample(10**6))[0]
+    alone = timeit.repeat(lambda: acf(pd.read_csv(io.BytesIO(table), parse_dates=["time"]).value, nlags=40), number=1)
+    own, other = timed(ours, path, table, 2)[0], statistics.median(alone)
+    print(f"\nThe CSV: {milliseconds(own)}; the peer's calls with no HTTP, {milliseconds(other)} ({other / own:.1f}x).")
     with running(workers=2) as pair:
         time.sleep(5)  # for the second worker
-        print(
-            f"\nWith two workers, and wrk on the same cores: {throughput(pair, body, connections=16):,.0f} requests/s."
-        )
+        for route, request in (("ljung-box", body), ("fit", encode("json", sample(500), order=[2, 0, 2]))):
+            one, two = (statistics.median(throughput(s, request, 3, 16, route) for _ in range(3)) for s in (ours, pair))
+            print(f"\n`{route}`, 500 points, 16 connections: {one:,.0f}/s on one worker, {two:,.0f}/s on two.")
 
 
 def applies(route, form, n):

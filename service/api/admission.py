@@ -31,6 +31,7 @@ class Cost(NamedTuple):
         return self.seconds <= allowance.seconds and self.memory <= allowance.memory
 
 
+NOTHING = Cost(-1, -1)
 INLINE = Cost(0.002, 16 * MIB)
 QUICK = Cost(0.1, 64 * MIB)
 
@@ -122,8 +123,13 @@ class Scheduler:
 
     async def run(self, work: Generator[Cost, None, T], departure: Callable[[], Awaitable[None]]) -> T:
         """Drive work to its end. It is stopped at its deadline, or when `departure` says that the client has left."""
-        step = _advance(work, INLINE)
+        step: Cost | T = next(work)
+        while isinstance(step, Cost) and step.within(INLINE):
+            # Taking turns is fair, and faster: concurrent requests then run the same code while it is in the cache.
+            await asyncio.sleep(0)
+            step = _advance(work, NOTHING)
         if not isinstance(step, Cost):
+            await asyncio.sleep(0)
             return step
         deadline = Deadline(self.deadline_seconds, time.monotonic())
         gone = asyncio.ensure_future(departure())
