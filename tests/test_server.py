@@ -105,3 +105,14 @@ def test_requests_as_real_clients_send_them(server, target, headers, answer):
     with socket.create_connection(("127.0.0.1", httpx2.URL(server).port)) as connection:
         connection.sendall(request.encode())
         assert answer in connection.makefile(encoding="utf-8").read()
+
+
+def test_a_head_that_starts_behind_a_refused_body_is_not_too_long(server):
+    refused = b"POST /v1/nothing HTTP/1.1\r\nHost: x\r\nContent-Length: 100000\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", httpx2.URL(server).port)) as connection:
+        connection.sendall(refused)
+        assert connection.recv(12) == b"HTTP/1.1 404"
+        connection.sendall(bytes(100_000) + b"GET /healthz HTTP/1.1\r\n")
+        assert httpx2.get(f"{server}/healthz").is_success  # by now the server has read that much
+        connection.sendall(b"Host: x\r\nConnection: close\r\n\r\n")
+        assert b"HTTP/1.1 200" in connection.makefile("rb").read()

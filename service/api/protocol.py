@@ -32,11 +32,11 @@ class Protocol(HttpToolsProtocol):
     head_bytes: int | None = None  # while a request's head is arriving
 
     def data_received(self, data: bytes) -> None:
-        super().data_received(_tidied(data) if self.between_requests else data)
-        if self.head_bytes is not None and not self.transport.is_closing():
+        if self.head_bytes is not None:  # not counted where a head starts, as that may follow the last body's end
             self.head_bytes += len(data)
-            if self.head_bytes > LONGEST_HEAD:
-                self.send_400_response("")
+        super().data_received(_tidied(data) if self.between_requests else data)
+        if (self.head_bytes or 0) > LONGEST_HEAD and not self.transport.is_closing():
+            self.send_400_response("")
 
     def on_message_begin(self) -> None:
         self.between_requests, self.head_bytes = False, 0
