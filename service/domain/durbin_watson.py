@@ -95,8 +95,9 @@ def _statistic(residuals: Series) -> tuple[float, float]:
     return float(steps @ steps / total), min(max(rho, -1.0), 1.0)
 
 
-def _outcome(d: float, rho: float, p: PValue, alternative: Alternative, alpha: float) -> Outcome:
-    sign = alternative if alternative != "two_sided" else "" if p.value >= alpha else ("negative", "positive")[rho > 0]
+def _outcome(d: float, low: bool, p: PValue, alternative: Alternative, alpha: float) -> Outcome:
+    """`low` says that D is in its lower tail."""
+    sign = alternative if alternative != "two_sided" else "" if p.value >= alpha else ("negative", "positive")[low]
     return outcome(d, p, alpha, NULL, f"{sign} lag-1 autocorrelation in the errors".strip())
 
 
@@ -106,8 +107,8 @@ def exact_test(residuals: Series, basis: Floats, alternative: Alternative, alpha
     eigenvalues, rotated = _diagonalize(residuals, basis)
     if quadratic_form.moments(eigenvalues - d, rotated)[1] < 1e-10:
         raise Unanswerable("too_short", "With these rows and regressors D can take only one value. Send more rows.")
-    p = _p_value(*_log_tails(eigenvalues, rotated, d), alternative)
-    return _outcome(d, rho, p, alternative, alpha), rho
+    lower, upper, exact = _log_tails(eigenvalues, rotated, d)
+    return _outcome(d, lower < upper, _p_value(lower, upper, exact, alternative), alternative, alpha), rho
 
 
 def _critical_value(eigenvalues: Floats, level: float) -> float:
@@ -149,7 +150,7 @@ def _bounds_test(
     most = _p_value(lower_most, upper_most, True, alternative)._replace(kind="at_most" if k else "exact")
     level = alpha / 2 if alternative == "two_sided" else alpha
     bounds = Bounds(_critical_value(smallest, level), _critical_value(largest, level), least.value, most.value)
-    test = _outcome(d, rho, most, alternative, alpha)
+    test = _outcome(d, lower_most < upper_most, most, alternative, alpha)
     if least.value < alpha <= most.value:
         conclusion = (
             f"The test is inconclusive, with p between {least.value:.2g} and {most.value:.2g}; "

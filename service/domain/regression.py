@@ -60,7 +60,8 @@ class Regression(Analysis):
     rows: list[Term]
     """A row for each coefficient, the intercept first."""
     r_squared: float
-    """The share of the variance that the regressors explain; of the sum of squares, without an intercept."""
+    """The share of the variance that the regressors explain; of the sum of squares, without an intercept. With
+    `errors=ar1` it leaves out what the AR(1) explains, and can be negative."""
     sigma: MaybeFloat
     """The standard deviation of the residuals, on n - k degrees of freedom; with `errors=ar1`, of the innovations."""
     rho: MaybeFloat
