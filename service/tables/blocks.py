@@ -93,10 +93,21 @@ def _split_here(data: bytes, delimiter: str, width: int) -> partial[list[Column]
     return partial(_of_rows, list(zip_longest(*rows, fillvalue="")), len(rows))
 
 
+def _is_regular(data: bytes, delimiter: str) -> bool:
+    """Whether quotes only enclose whole cells, and no return stands alone. Otherwise polars can miscount the rows."""
+    if b'"' not in data and b"\r" not in data:
+        return True
+    text = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    quotes = np.flatnonzero(text == _QUOTE)
+    outside = np.concatenate((text[quotes[::2] - 1], text[quotes[1::2] + 1]))
+    enclosing = len(quotes) % 2 == 0 and np.isin(outside, (ord(delimiter), _NEWLINE, _RETURN, _QUOTE)).all()
+    return bool(enclosing and not ((text[:-1] == _RETURN) & (text[1:] != _NEWLINE)).any())
+
+
 def _split_by_polars(
     data: bytes, delimiter: str, width: int, floats: frozenset[int], indexes: Sequence[int]
 ) -> list[Column]:
-    if b' "' not in data[:SMALL]:  # polars does not see a quote that follows a space
+    if _is_regular(data, delimiter):
         try:
             frame = pl.read_csv(
                 data,
