@@ -7,7 +7,7 @@ serve: .venv/.kernels
 	exec $(BIN)/lagwise serve $(ARGS)
 
 test: .venv/.dev .venv/.kernels
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
