@@ -13,26 +13,18 @@ import simdjson
 
 from service.errors import Unreadable
 from service.settings import Limits
+from service.tables.counting import CHUNK, count_byte
 
 ARRAYS = frozenset(("series", "time", "regressors", "innovations"))
 # simdjson cannot copy a null into a buffer, so nulls are first spelled as this number, then counted back out.
 GAP_TEXT = "7e93"
 GAP = float(GAP_TEXT)
 OPENS, CLOSES = (np.isin(np.arange(256), list(marks + b" \t\r\n")) for marks in (b"[,:", b",]}"))
-CHUNK = 1 << 18
 CONTAINER_WEIGHT = 20  # a parsed array or object takes the memory of about this many numbers
 
 
 class NotLiftable(Exception):
     """The body needs plain parsing."""
-
-
-def count(body: bytes, character: bytes) -> int:
-    """`bytes.count`, several times faster."""
-    if len(body) < 1 << 15:
-        return len(body) - len(body.replace(character, b""))
-    view = np.frombuffer(body, np.uint8)
-    return sum(int(np.count_nonzero(view[at : at + CHUNK] == character[0])) for at in range(0, len(view), CHUNK))
 
 
 def _may_hold_null(body: bytes) -> bool:
@@ -65,7 +57,7 @@ class _Lifter:
         self.text: bytes | bytearray
         self.text, self.nulls = _respell_nulls(body) if _may_hold_null(body) else (body, 0)
         self.has_nulls = self.nulls > 0
-        self.brackets = count(body, b"[")
+        self.brackets = count_byte(body, b"[")
 
     def document(self) -> dict[str, Any]:
         root = simdjson.Parser().parse(self.text)
@@ -129,7 +121,7 @@ class _Lifter:
 
 
 def parse_plainly(body: bytes, limits: Limits) -> dict[str, Any]:
-    containers = count(body, b"[") + count(body, b"{")
+    containers = count_byte(body, b"[") + count_byte(body, b"{")
     limits.require(
         "max_cells", containers * CONTAINER_WEIGHT, f"JSON arrays and objects, at {CONTAINER_WEIGHT} cells each"
     )
@@ -150,7 +142,7 @@ def parse(body: bytes, limits: Limits) -> dict[str, Any]:
     """The members of a JSON object; a bare array is its `series`."""
     if len(body) > 2 * limits.max_values:
         # Parsing takes 20 bytes an item, so a body with far too many is refused on its commas. Times double them.
-        items = count(body, b",")
+        items = count_byte(body, b",")
         limits.require("max_cells", items, "JSON items")
         timed = items > limits.max_values + 10**5 and b'"time"' in body
         limits.require("max_values", (items - 10**5) / (1 + timed), "values")
@@ -162,7 +154,7 @@ def parse(body: bytes, limits: Limits) -> dict[str, Any]:
 
 def has_any(body: bytes, names: Collection[str], limits: Limits) -> bool:
     """Whether a JSON object has one of `names` at its top. A malformed one is taken to, so that `parse` says why."""
-    limits.require("max_cells", count(body, b","), "JSON items")
+    limits.require("max_cells", count_byte(body, b","), "JSON items")
     try:
         root: Any = simdjson.Parser().parse(body)
     except (ValueError, RuntimeError):

@@ -70,14 +70,14 @@ def _adjust(rows: list[Row], column: str, alpha: float) -> None:
         row[p_name], row[reject_name] = p, p < alpha
 
 
-def summarize(results: Mapping[str, Any], headline: Callable[[Any], Row] | None, alpha: float) -> list[Row]:
+def summarize(results: Mapping[str, Any], headline: Callable[[Any], Row], alpha: float) -> list[Row]:
     """A row for each result or refusal, all with the same columns. `headline` adds what a result's tables hold."""
     rows: list[Row] = []
     for name, result in results.items():
         if isinstance(result, Refusal):
             rows.append({"name": name, "problem": result.code, "problem_detail": result.detail})
         else:
-            more = headline(result) if headline else {}
+            more = headline(result)
             rows.append({"name": name, "problem": None, "problem_detail": None, **summary_row(result), **more})
     widest = [*max(rows, key=len)]
     for column in widest:

@@ -17,7 +17,6 @@ VECTOR = numba.types.Array(numba.float64, 1, "C", readonly=True)
 MATRIX = numba.types.Array(numba.float64, 2, "C", readonly=True)
 OUT_VECTOR = numba.float64[::1]
 OUT_MATRIX = numba.float64[:, ::1]
-OUT_COMPLEX = numba.complex128[::1]
 FLOAT = numba.float64
 INT = numba.int64
 BOOL = numba.boolean

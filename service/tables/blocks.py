@@ -32,13 +32,6 @@ def split_rows(data: bytes, delimiter: str, strict: bool = False) -> Iterator[li
     return csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def count_lines(data: bytes) -> int:
-    if len(data) < SMALL:
-        return data.count(b"\n")
-    text = np.frombuffer(data, np.uint8)
-    return sum(int(np.count_nonzero(text[at : at + BLOCK] == _NEWLINE)) for at in range(0, len(text), BLOCK))
-
-
 @kernel(BYTES, numba.uint8[::1])
 def _blanks_to_tabs(text: Bytes, out: Bytes) -> int:
     length, quoted, pending, dashes = 0, False, False, 0

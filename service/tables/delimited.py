@@ -8,9 +8,10 @@ from typing import NamedTuple
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
-from service.tables.blocks import BLOCK, NO_DELIMITER, SMALL, count_lines, split_rows, tab_separated, text_blocks
+from service.tables.blocks import BLOCK, NO_DELIMITER, SMALL, split_rows, tab_separated, text_blocks
 from service.tables.body import Body
 from service.tables.cells import DATE, EMPTY, MARK, NUMBER, TEXT, kind_of
+from service.tables.counting import count_lines
 from service.tables.layout import CONVINCING, Layout, Run, find_run, lay_out
 from service.tables.numbers import Locale
 from service.tables.table import Table

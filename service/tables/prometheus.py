@@ -15,9 +15,10 @@ from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
-from service.tables.blocks import BLOCK, count_lines, text_blocks
+from service.tables.blocks import BLOCK, text_blocks
 from service.tables.body import compact
 from service.tables.cells import NUMBER
+from service.tables.counting import count_lines
 from service.tables.outline import parse
 from service.tables.stamps import Stamps
 from service.tables.table import Column, Labels, Table, distinct, in_memory, joined
