@@ -100,7 +100,7 @@ def _split_form(data: bytes, content_type: str) -> tuple[bytes, list[tuple[str, 
 def _is_request(data: bytes, names: Collection[str], limits: Limits) -> bool:
     """Whether a JSON object is a request rather than a table, such as a Prometheus reply or lines of records."""
     first = FIRST_NAME.match(data)
-    if first is None or first[1] == b"series":
+    if first is None:
         return True
     if NEXT_RECORD.search(data, 0, 4096):
         return False

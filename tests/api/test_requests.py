@@ -34,6 +34,7 @@ FORMS = {
     "multipart json": {"files": {"upload": ("a.json", JSON)}},
     "gzip": {"content": gzip.compress(CSV), "headers": {"content-encoding": "gzip"}},
     "gzip file": {"files": {"file": ("a.csv.gz", gzip.compress(JSON))}},
+    "lines of records": {"content": "\n".join(json.dumps({"series": "a", "y": value}) for value in VALUES)},
     "records": {"json": [{"y": value} for value in VALUES]},
 }
 
