@@ -9,8 +9,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from service.api import openapi, probes
-from service.api.gateway import Gateway
 from service.api.routes import OPERATIONS, add_routes
+from service.api.runtime.gateway import Gateway
 from service.settings import Limits, Settings
 from service.web import pages
 

@@ -30,7 +30,7 @@ def main() -> None:
         sys.exit("\n".join(f"lagwise: {fault['loc'][0]}: {fault['msg']}" for fault in error.errors()))
     # The imports wait until here because the supervisor must not load what only its workers need.
     if command == "serve":
-        from service.server import serve
+        from service.api.runtime.server import serve
 
         serve(settings, limits)
     else:

@@ -13,7 +13,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from service.api import json_body
-from service.api.admission import Cost
+from service.api.runtime.admission import Cost
 from service.domain.deadline import checkpoint
 from service.errors import Unanswerable, Unreadable, Unsupported, quoted
 from service.settings import Limits

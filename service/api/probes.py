@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from service.api import metrics
+from service.api.runtime import metrics
 from service.domain.results import result
 
 router = APIRouter(tags=["service"])

@@ -9,10 +9,10 @@ from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
 from service.api import requests, work
-from service.api.admission import Scheduler, busy
 from service.api.analyses import ANALYSES
 from service.api.problems import problem_of, respond
-from service.api.transfer import Transit
+from service.api.runtime.admission import Scheduler, busy
+from service.api.runtime.transfer import Transit
 from service.domain.simulation import Simulation
 from service.domain.theory import Theory
 from service.errors import Refusal

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
 from service.api import bodies, inputs
-from service.api.admission import Cost
 from service.api.problems import Problem, problem_of
 from service.api.requests import Drawable, Request, SimulateRequest, TheoryRequest
+from service.api.runtime.admission import Cost
 from service.api.validation import validate
 from service.domain import batch
 from service.domain.deadline import checkpoint

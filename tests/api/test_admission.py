@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from service.api.admission import Cost, Scheduler
 from service.api.problems import Stalled
-from service.api.transfer import Transit
+from service.api.runtime.admission import Cost, Scheduler
+from service.api.runtime.transfer import Transit
 from service.domain.deadline import checkpoint
 from service.errors import Busy
 from service.settings import MIB, Limits, Settings

@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import logs
-from service.api import metrics
 from service.api.problems import Unauthorized, problem, problem_of, respond, respond_to_routing
+from service.api.runtime import metrics
 from service.settings import Settings
 
 REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")

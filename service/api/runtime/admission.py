@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from service.api import metrics
+from service.api.runtime import metrics
 from service.domain.deadline import Deadline, current_deadline
 from service.errors import Busy
 from service.settings import MIB, Settings

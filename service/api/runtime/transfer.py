@@ -7,8 +7,8 @@ from typing import cast
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from service.api.admission import busy
 from service.api.problems import Stalled
+from service.api.runtime.admission import busy
 from service.errors import Unreadable
 from service.settings import MIB, Limits
 

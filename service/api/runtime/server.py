@@ -52,7 +52,7 @@ def _prepare_environment(scratch: Path, workers: int) -> None:
     os.environ.setdefault("GLIBC_TUNABLES", ":".join(f"glibc.malloc.{name}={size}" for name, size in MALLOC.items()))
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
     # numba and Matplotlib will not read a cache that they cannot write to, so a read-only one is copied.
-    for name, usual in (("NUMBA_CACHE_DIR", Path(__file__).parent), ("MPLCONFIGDIR", Path.home())):
+    for name, usual in (("NUMBA_CACHE_DIR", Path(__file__).parents[2]), ("MPLCONFIGDIR", Path.home())):
         given = os.environ.get(name)
         place = Path(given or usual)
         if not os.access(next(folder for folder in (place, *place.parents) if folder.exists()), os.W_OK):
@@ -112,12 +112,12 @@ def serve(settings: Settings, limits: Limits) -> None:
     with tempfile.TemporaryDirectory(prefix="lagwise-", dir=memory) as scratch:
         _prepare_environment(Path(scratch), workers)
         config = uvicorn.Config(
-            "service.server:create_worker",
+            "service.api.runtime.server:create_worker",
             factory=True,
             host=settings.host,
             port=settings.port,
             workers=workers,
-            http="service.api.protocol:Protocol",
+            http="service.api.runtime.protocol:Protocol",
             ws="none",
             log_config=LOGGING,
             log_level=settings.log_level,

@@ -1,0 +1,1 @@
+"""Running requests: admission, work lanes, metrics and serving."""
