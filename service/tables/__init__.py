@@ -4,8 +4,10 @@
 on their grid; `from_arrays` does the same for JSON arrays. They raise only refusals.
 """
 
-from service.tables import arrays, files, selection
+from service.tables import arrays
+from service.tables.formats import files
 from service.tables.guard import refusing
+from service.tables.structure import selection
 from service.tables.table import Table
 
 __all__ = ["Table", "from_arrays", "read_table", "select", "select_many"]

@@ -8,10 +8,10 @@ from service.domain.kernels import Floats
 from service.domain.series import Series
 from service.errors import Unanswerable
 from service.settings import Limits
-from service.tables.grid import make_grid
-from service.tables.numbers import Locale
 from service.tables.table import column_of, joined
-from service.tables.times import Times, read_times
+from service.tables.times.column import Times, read_times
+from service.tables.times.grid import make_grid
+from service.tables.values.numbers import Locale
 
 _PIECE = 50_000
 

@@ -12,8 +12,8 @@ from python_calamine import CellError
 from service.domain.kernels import Floats
 from service.domain.results import Note
 from service.errors import Unanswerable, listed, quoted
-from service.tables.cells import DATE, EMPTY, MISSING, NUMBER, kinds_of, plain_name, prevailing
-from service.tables.stamps import Stamps
+from service.tables.structure.cells import DATE, EMPTY, MISSING, NUMBER, kinds_of, plain_name, prevailing
+from service.tables.times.stamps import Stamps
 
 # Text is a polars series of strings. A column that is plainly numbers or ISO times is kept in that smaller form.
 Column = pl.Series | Floats | Stamps

@@ -1,6 +1,6 @@
 import pytest
 
-from service.tables.blocks import text_blocks
+from service.tables.formats.blocks import text_blocks
 
 
 @pytest.mark.parametrize("odd", ['5" pipe', ' "a, b"', "a\rb", '"a ""b"", c"'])

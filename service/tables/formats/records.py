@@ -13,12 +13,12 @@ from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import Unanswerable, listed, quoted
 from service.settings import Limits
-from service.tables.body import compact
-from service.tables.cells import DATE, kind_of, names_time
-from service.tables.outline import Outline, outline, parse, pieces
-from service.tables.prometheus import is_prometheus, read_prometheus
+from service.tables.formats.outline import Outline, outline, parse, pieces
+from service.tables.formats.prometheus import is_prometheus, read_prometheus
+from service.tables.formats.workbook import table_of_rows
+from service.tables.structure.cells import DATE, kind_of, names_time
+from service.tables.structure.rows import compact
 from service.tables.table import Column, Table, cell_text, column_of, distinct, in_memory, joined, kind_of_column
-from service.tables.workbook import table_of_rows
 
 _PLACEHOLDER = "\0longest array"
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from service.domain.kernels import Floats
-from service.tables import stamps
-from service.tables.stamps import DAY, LAST_SHORT_YEAR, Integers
+from service.tables.times import stamps
+from service.tables.times.stamps import DAY, LAST_SHORT_YEAR, Integers
 
 # How many of each period a year can have.
 PER_YEAR = {"half": 2, "quarter": 4, "month": 12, "week": 53, "day": 366}

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from service.domain.kernels import Floats
 from service.domain.results import Note
-from service.tables import stamps
-from service.tables.cells import DATE, MISSING, NUMBER, kinds_of
-from service.tables.codes import decoded
-from service.tables.numbers import Locale, read_numbers
-from service.tables.spellings import in_digits
-from service.tables.stamps import DAY, INVALID, NO_OFFSET, SECOND, Integers, Stamps
+from service.tables.structure.cells import DATE, MISSING, NUMBER, kinds_of
 from service.tables.table import Column, Place, Rows, as_text, bad_cell
+from service.tables.times import stamps
+from service.tables.times.codes import decoded
+from service.tables.times.spellings import in_digits
+from service.tables.times.stamps import DAY, INVALID, NO_OFFSET, SECOND, Integers, Stamps
+from service.tables.values.numbers import Locale, read_numbers
 
 Mask = NDArray[np.bool_]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from service.domain.results import Note
 from service.errors import listed, quoted
-from service.tables.cells import CURRENCY_PATTERN
+from service.tables.structure.cells import CURRENCY_PATTERN
 
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
 _SMALL_PREFIXES = {"m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9}

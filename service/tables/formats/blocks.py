@@ -15,9 +15,9 @@ import polars as pl
 
 from service.domain.kernels import kernel
 from service.errors import Unreadable
-from service.tables.body import Block
-from service.tables.stamps import BYTES, Bytes
+from service.tables.structure.rows import Block
 from service.tables.table import Column
+from service.tables.times.stamps import BYTES, Bytes
 
 SMALL = 1 << 14
 BLOCK = 1 << 20

@@ -16,7 +16,7 @@ from service.domain.deadline import checkpoint
 from service.domain.kernels import INT, kernel
 from service.errors import Unreadable
 from service.settings import Limits
-from service.tables.stamps import BYTES, Bytes, Integers, inlined
+from service.tables.times.stamps import BYTES, Bytes, Integers, inlined
 
 # The parser holds the GIL, and makes an object of every item, so it is given this much at a time.
 PIECE = 1 << 17

@@ -12,9 +12,9 @@ from service.domain.kernels import Floats
 from service.domain.results import Note
 from service.domain.series import extent
 from service.errors import Unanswerable
-from service.tables.cells import CURRENCY_PATTERN, GROUPING, MISSING, UNIT_PATTERN
+from service.tables.structure.cells import CURRENCY_PATTERN, GROUPING, MISSING, UNIT_PATTERN
 from service.tables.table import Column, Place, as_text, bad_cell
-from service.tables.units import Units, common_unit
+from service.tables.values.units import Units, common_unit
 
 _BARE = r"^[-+]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?$"
 _DECORATED = (

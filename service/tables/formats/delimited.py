@@ -8,13 +8,13 @@ from typing import NamedTuple
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
-from service.tables.blocks import BLOCK, NO_DELIMITER, SMALL, split_rows, tab_separated, text_blocks
-from service.tables.body import Body
-from service.tables.cells import DATE, EMPTY, MARK, NUMBER, TEXT, kind_of
 from service.tables.counting import count_lines
-from service.tables.layout import CONVINCING, Layout, Run, find_run, lay_out
-from service.tables.numbers import Locale
+from service.tables.formats.blocks import BLOCK, NO_DELIMITER, SMALL, split_rows, tab_separated, text_blocks
+from service.tables.structure.cells import DATE, EMPTY, MARK, NUMBER, TEXT, kind_of
+from service.tables.structure.layout import CONVINCING, Layout, Run, find_run, lay_out
+from service.tables.structure.rows import Body
 from service.tables.table import Table
+from service.tables.values.numbers import Locale
 
 # Rarer characters come first: a comma is also found inside the numbers of a file that semicolons divide.
 _DELIMITERS = "\t;|,"

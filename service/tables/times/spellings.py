@@ -3,8 +3,8 @@
 import polars as pl
 
 from service.domain.deadline import checkpoint
-from service.tables.cells import MONTHS, WEEKDAY_PATTERN
-from service.tables.stamps import LAST_SHORT_YEAR
+from service.tables.structure.cells import MONTHS, WEEKDAY_PATTERN
+from service.tables.times.stamps import LAST_SHORT_YEAR
 
 # Abbreviations with several common meanings, such as IST and CST, are refused rather than guessed.
 _ZONES = {"cest": 2, "cet": 1, "mesz": 2, "mez": 1, "eest": 3, "eet": 2, "bst": 1, "jst": 9, "aest": 10, "aedt": 11}

@@ -12,11 +12,11 @@ from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import listed
 from service.settings import Limits
-from service.tables.cells import NUMBER, TEXT, names_time
-from service.tables.stamps import DAY
-from service.tables.steps import JITTER
+from service.tables.structure.cells import NUMBER, TEXT, names_time
 from service.tables.table import Labels, Table, as_text, distinct, filled_down
-from service.tables.times import Times
+from service.tables.times.column import Times
+from service.tables.times.stamps import DAY
+from service.tables.times.steps import JITTER
 
 _MOST_LABEL_COLUMNS = 40
 _MOST_SCHEDULES = 2000

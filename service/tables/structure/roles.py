@@ -6,10 +6,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from service.tables.cells import DATE, EMPTY, MONTHS, NUMBER, TEXT, TIME_WORDS, names_time, plain_name, time_words
-from service.tables.parts import DATE_NAME, PART_OF, TimeSource, is_clock, unnamed_parts, with_parts
+from service.tables.structure.cells import (
+    DATE,
+    EMPTY,
+    MONTHS,
+    NUMBER,
+    TEXT,
+    TIME_WORDS,
+    names_time,
+    plain_name,
+    time_words,
+)
 from service.tables.table import Table
-from service.tables.times import Times
+from service.tables.times.column import Times
+from service.tables.times.parts import DATE_NAME, PART_OF, TimeSource, is_clock, unnamed_parts, with_parts
 
 _INDEX_NAMES = frozenset(["index", "idx", "id", "#", "no", "no.", "nr", "row", "rownames", "obs", "unnamed: 0"])
 

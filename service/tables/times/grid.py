@@ -11,10 +11,10 @@ from service.domain.results import Note
 from service.domain.series import Series
 from service.domain.timeline import Step, Timeline
 from service.settings import Limits
-from service.tables.stamps import DAY, HOUR, SECOND, Integers
-from service.tables.steps import Spacing, find_spacing, is_weekend
 from service.tables.table import Rows
-from service.tables.times import Times
+from service.tables.times.column import Times
+from service.tables.times.stamps import DAY, HOUR, SECOND, Integers
+from service.tables.times.steps import Spacing, find_spacing, is_weekend
 
 # A grid with more places than this for each row says more about a wrong time than about the series.
 MOST_PLACES_PER_ROW = 20

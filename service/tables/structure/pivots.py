@@ -9,11 +9,11 @@ import polars as pl
 from service.domain.results import Note
 from service.errors import Unanswerable, quoted
 from service.settings import Limits
-from service.tables.cells import MONTHS, NUMBER, TEXT
-from service.tables.numbers import Locale
-from service.tables.stamps import NO_OFFSET, Stamps
+from service.tables.structure.cells import MONTHS, NUMBER, TEXT
 from service.tables.table import Column, Labels, Table, as_text, distinct, in_memory, joined
-from service.tables.times import read_times
+from service.tables.times.column import read_times
+from service.tables.times.stamps import NO_OFFSET, Stamps
+from service.tables.values.numbers import Locale
 
 _QUARTER = re.compile(r"(?i)q(?:tr)? ?([1-4])").fullmatch
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.domain.timeline import Step
-from service.tables.stamps import DAY, HOUR, SECOND, Integers
+from service.tables.times.stamps import DAY, HOUR, SECOND, Integers
 
 # The share of a step by which the distance between neighbours may miss a whole number of steps.
 JITTER = 0.25

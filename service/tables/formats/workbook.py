@@ -23,10 +23,10 @@ from service.domain.kernels import kernel
 from service.domain.results import Note
 from service.errors import Refusal, Unanswerable, Unreadable, Unsupported, listed, quoted
 from service.settings import Limits
-from service.tables.body import Block, Body
-from service.tables.layout import CONVINCING, Run, find_run, lay_out
-from service.tables.stamps import BYTES, Bytes, Integers
+from service.tables.structure.layout import CONVINCING, Run, find_run, lay_out
+from service.tables.structure.rows import Block, Body
 from service.tables.table import Column, Names, Table, cell_text, column_of
+from service.tables.times.stamps import BYTES, Bytes, Integers
 
 SheetRows = Iterator[Sequence[Any]]
 

@@ -11,7 +11,18 @@ from math import isclose
 from typing import NamedTuple
 
 from service.domain.deadline import checkpoint
-from service.tables.cells import DATE, EMPTY, MARK, NUMBER, TEXT, is_comment, is_rule, kinds_of, names_time, prevailing
+from service.tables.structure.cells import (
+    DATE,
+    EMPTY,
+    MARK,
+    NUMBER,
+    TEXT,
+    is_comment,
+    is_rule,
+    kinds_of,
+    names_time,
+    prevailing,
+)
 
 # A run of this many rows is taken for the table without looking further.
 CONVINCING = 10

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from service.domain.results import Note
 from service.errors import Unanswerable, listed, quoted
 from service.settings import Limits
-from service.tables import long, roles
-from service.tables.cells import DATE, EMPTY, NUMBER, plain_name
-from service.tables.numbers import Locale
-from service.tables.parts import TimeSource, read_source
+from service.tables.structure import long, roles
+from service.tables.structure.cells import DATE, EMPTY, NUMBER, plain_name
 from service.tables.table import Labels, Names, Rows, Table, kind_of_column
-from service.tables.times import Times
+from service.tables.times.column import Times
+from service.tables.times.parts import TimeSource, read_source
+from service.tables.values.numbers import Locale
 
 _VALUE_NAMES = frozenset(["value", "obs_value", "_value", "wert", "valeur"])
 

@@ -17,13 +17,13 @@ from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import Unanswerable, quoted
 from service.settings import Limits
-from service.tables import stamps
-from service.tables.cells import DATE, DATE_PATTERN, MISSING_PATTERN, NUMBER, NUMBER_PATTERN, TEXT, names_time
-from service.tables.layout import Layout, Row, classified
-from service.tables.numbers import Locale, decimal_mark, plain_floats
-from service.tables.stamps import Integers, Stamps
+from service.tables.structure.cells import DATE, DATE_PATTERN, MISSING_PATTERN, NUMBER, NUMBER_PATTERN, TEXT, names_time
+from service.tables.structure.layout import Layout, Row, classified
 from service.tables.table import Column, Loaded, Table, as_text, distinct, joined, sample_of, take
-from service.tables.times import Mask
+from service.tables.times import stamps
+from service.tables.times.column import Mask
+from service.tables.times.stamps import Integers, Stamps
+from service.tables.values.numbers import Locale, decimal_mark, plain_floats
 
 _VALUE = rf"^\s*(?:{NUMBER_PATTERN}|{DATE_PATTERN}|(?i:{MISSING_PATTERN.removeprefix('|')}))\s*$"
 _TOTAL = (

@@ -15,13 +15,13 @@ from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
-from service.tables.blocks import BLOCK, text_blocks
-from service.tables.body import compact
-from service.tables.cells import NUMBER
 from service.tables.counting import count_lines
-from service.tables.outline import parse
-from service.tables.stamps import Stamps
+from service.tables.formats.blocks import BLOCK, text_blocks
+from service.tables.formats.outline import parse
+from service.tables.structure.cells import NUMBER
+from service.tables.structure.rows import compact
 from service.tables.table import Column, Labels, Table, distinct, in_memory, joined
+from service.tables.times.stamps import Stamps
 
 _MARKER = re.compile(rb'"(resultType|errorType)"\s*:').search
 _VALUES = re.compile(rb'"values"\s*:\s*\[').search

@@ -8,12 +8,12 @@ import charset_normalizer
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, Unsupported
 from service.settings import Limits
-from service.tables.blocks import BLOCK
-from service.tables.delimited import read_delimited
-from service.tables.pivots import series_in_rows
-from service.tables.records import read_json
+from service.tables.formats.blocks import BLOCK
+from service.tables.formats.delimited import read_delimited
+from service.tables.formats.records import read_json
+from service.tables.formats.workbook import read_workbook
+from service.tables.structure.pivots import series_in_rows
 from service.tables.table import Table
-from service.tables.workbook import read_workbook
 
 _SIGNATURES = {
     "an old or encrypted Excel workbook (xls)": rb"\xd0\xcf\x11\xe0",

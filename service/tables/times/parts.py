@@ -8,12 +8,12 @@ import polars as pl
 
 from service.domain.results import Note
 from service.errors import listed
-from service.tables.cells import DATE, MONTHS, NUMBER, TEXT, names_time, plain_name
-from service.tables.codes import PER_YEAR
-from service.tables.numbers import Locale
-from service.tables.stamps import SECOND
+from service.tables.structure.cells import DATE, MONTHS, NUMBER, TEXT, names_time, plain_name
 from service.tables.table import Table, as_text, bad_cell, filled_down
-from service.tables.times import Times, read_times
+from service.tables.times.codes import PER_YEAR
+from service.tables.times.column import Times, read_times
+from service.tables.times.stamps import SECOND
+from service.tables.values.numbers import Locale
 
 _PARTS = {
     "year": "year yr yy yyyy #yy jahr année annee año ano anno",

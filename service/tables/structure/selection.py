@@ -10,13 +10,13 @@ from service.domain.results import Note
 from service.domain.series import Series
 from service.errors import Refusal, Unanswerable, listed, quoted
 from service.settings import Limits
-from service.tables.catalogue import Catalogue, Offer
-from service.tables.cells import DATE
-from service.tables.grid import Grid, make_grid
-from service.tables.numbers import Numbers, checked, read_numbers
-from service.tables.pivots import years_by_periods
+from service.tables.structure.catalogue import Catalogue, Offer
+from service.tables.structure.cells import DATE
+from service.tables.structure.pivots import years_by_periods
 from service.tables.table import Place, Rows, Table, take
-from service.tables.times import Times
+from service.tables.times.column import Times
+from service.tables.times.grid import Grid, make_grid
+from service.tables.values.numbers import Numbers, checked, read_numbers
 
 
 class _Builder:

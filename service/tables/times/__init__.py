@@ -1,0 +1,1 @@
+"""From cells to instants, and rows onto their slots."""
