@@ -33,9 +33,9 @@ pins:
 	touch $@
 
 # numba does not notice a change to a kernel that another file calls, so its cache is dropped when those files change.
-.venv/.kernels: .venv/.run $(wildcard service/domain/fitting/*.py)
+.venv/.kernels: .venv/.run $(wildcard service/domain/numerics/*.py service/domain/modelling/estimation/*.py)
 	@echo "Compiling the kernels, once."
-	rm -f service/domain/fitting/__pycache__/*.nb?
+	rm -f service/domain/modelling/estimation/__pycache__/*.nb?
 	$(BIN)/lagwise warm
 	touch $@
 

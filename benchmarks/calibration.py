@@ -9,16 +9,16 @@ from collections import Counter
 import numpy as np
 from scipy.signal import lfilter
 
-from service.domain.durbin_watson import durbin_watson
-from service.domain.portmanteau import ljung_box
-from service.domain.processes import Model, Noise
-from service.domain.regression import regression
-from service.domain.series import Series
-from service.domain.simulation import simulate
-from service.domain.spectrum import spectrum
-from service.domain.stationarity import stationarity
-from service.domain.unit_root import adf
-from service.domain.volatility import volatility
+from service.domain.analyses.durbin_watson import durbin_watson
+from service.domain.analyses.portmanteau import ljung_box
+from service.domain.analyses.regression import regression
+from service.domain.analyses.spectrum import spectrum
+from service.domain.analyses.stationarity import stationarity
+from service.domain.analyses.unit_root import adf
+from service.domain.analyses.volatility import volatility
+from service.domain.processes.model import Model, Noise
+from service.domain.processes.simulation import simulate
+from service.domain.series.series import Series
 
 GAUSSIAN, HEAVY = Noise(), Noise(type="student_t", df=3)
 GARCH = Noise(type="garch", omega=0.05, alpha=0.15, beta=0.8)

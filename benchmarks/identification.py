@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import signal
 
-from service.domain.diagnosis.diagnose import diagnose
-from service.domain.series import Series
+from service.domain.modelling.diagnosis.diagnose import diagnose
+from service.domain.series.series import Series
 
 PEER = """
 suppressMessages(library(forecast))

@@ -2,8 +2,8 @@
 
 import argparse
 
-from service.domain.fitting.fit import fit
-from service.domain.series import Series
+from service.domain.modelling.fit import fit
+from service.domain.series.series import Series
 from tests.reference.arima_cases import ask_r, cases, exact_best
 
 MARGIN = 0.01

@@ -7,15 +7,17 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from service.api.requests import Alpha, Count, Demand, Name, Numbers, SeriesOptions, Size
-from service.domain import correlation, durbin_watson, least_squares, portmanteau, regression, spectrum, unit_root
+from service.domain.analyses import acf as correlation
+from service.domain.analyses import durbin_watson, portmanteau, regression, spectrum, unit_root
+from service.domain.analyses.stationarity import Stationarity, stationarity
+from service.domain.analyses.volatility import Volatility, volatility
 from service.domain.batch import Row
-from service.domain.diagnosis.diagnose import Diagnosis, diagnose
-from service.domain.fitting.fit import Fit, fit
+from service.domain.modelling.diagnosis.diagnose import Diagnosis, diagnose
+from service.domain.modelling.fit import Fit, fit
+from service.domain.numerics import least_squares
 from service.domain.results import Analysis
-from service.domain.series import Series
-from service.domain.stationarity import Stationarity, stationarity
-from service.domain.transforms import Transformed, transformed
-from service.domain.volatility import Volatility, volatility
+from service.domain.series.series import Series
+from service.domain.series.transforms import Transformed, transformed
 
 
 class Options(SeriesOptions):

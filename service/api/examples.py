@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from service.domain.processes import Model
-from service.domain.simulation import simulate
+from service.domain.processes.model import Model
+from service.domain.processes.simulation import simulate
 
 PROCESSES: dict[str, dict[str, Any]] = {
     "Gaussian white noise": {},

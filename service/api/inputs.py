@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from service import tables
 from service.api.validation import invalid
-from service.domain.kernels import Floats
-from service.domain.series import Series
+from service.domain.numerics.kernels import Floats
+from service.domain.series.series import Series
 from service.errors import Refusal, Unanswerable, listed, quoted
 from service.settings import Limits
 

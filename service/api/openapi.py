@@ -12,8 +12,8 @@ from service.api.examples import examples
 from service.api.json_body import ARRAYS
 from service.api.routes import OPERATIONS, Operation
 from service.api.work import Batch, Failure
+from service.domain.analyses.significance import ChiSquaredTest, HypothesisTest
 from service.domain.results import Analysis
-from service.domain.significance import ChiSquaredTest, HypothesisTest
 
 Schema = dict[str, Any]
 BINARY = {"type": "string", "format": "binary"}

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field, GetPydanticSchema, ValidationError, WrapValidator
 from pydantic_core import core_schema
 
-from service.domain.kernels import Floats
-from service.domain.processes import Initial, Model, Strict
-from service.domain.simulation import DEFAULT_LENGTH, Shock
-from service.domain.transforms import TRANSFORM_PATTERN, Missing
+from service.domain.numerics.kernels import Floats
+from service.domain.processes.model import Initial, Model, Strict
+from service.domain.processes.simulation import DEFAULT_LENGTH, Shock
+from service.domain.series.transforms import TRANSFORM_PATTERN, Missing
 
 Demand = tuple[str, float, str]  # a limit, how much of it is asked for, and of what
 

@@ -13,8 +13,8 @@ from service.api.analyses import ANALYSES
 from service.api.problems import problem_of, respond
 from service.api.runtime.admission import Scheduler, busy
 from service.api.runtime.transfer import Transit
-from service.domain.simulation import Simulation
-from service.domain.theory import Theory
+from service.domain.processes.simulation import Simulation
+from service.domain.processes.theory import Theory
 from service.errors import Refusal
 from service.settings import MIB, Limits, Settings
 

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from service.api.problems import FieldError, Invalid
 from service.api.requests import Request
-from service.domain.transforms import TRANSFORMS
+from service.domain.series.transforms import TRANSFORMS
 from service.errors import Unanswerable, quoted
 from service.settings import Limits
 

@@ -9,8 +9,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 from scipy.stats import false_discovery_control
 
+from service.domain.analyses.significance import HypothesisTest
 from service.domain.results import Data
-from service.domain.significance import HypothesisTest
 from service.errors import Refusal
 
 Row = dict[str, str | float | bool | None]

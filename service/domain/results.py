@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar, dataclass_transform
 from pydantic import ConfigDict, GetPydanticSchema
 from pydantic.json_schema import SkipJsonSchema
 
-from service.domain.kernels import Floats
+from service.domain.numerics.kernels import Floats
 
 T = TypeVar("T")
 

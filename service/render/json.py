@@ -4,7 +4,7 @@ import numpy as np
 import orjson
 from pydantic import BaseModel
 
-from service.domain.timeline import Timeline
+from service.domain.series.timeline import Timeline
 
 LAST_YEAR = np.datetime64("9999-01-01")
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from service.domain.kernels import Floats
-from service.domain.series import Series
+from service.domain.numerics.kernels import Floats
+from service.domain.series.series import Series
 from service.errors import Unanswerable
 from service.settings import Limits
 from service.tables.table import column_of, joined

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from python_calamine import CellError
 
-from service.domain.kernels import Floats
+from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.errors import Unanswerable, listed, quoted
 from service.tables.structure.cells import DATE, EMPTY, MISSING, NUMBER, kinds_of, plain_name, prevailing

@@ -55,7 +55,7 @@ def test_logs_have_request_ids_and_no_user_data(capfd, monkeypatch):
         "private"
         not in client.post("/private?column=private", headers={"x-request-id": "private id"}).headers["x-request-id"]
     )
-    monkeypatch.setattr("service.domain.correlation.acf", lambda series, *_: {}[series.column])
+    monkeypatch.setattr("service.domain.analyses.acf.acf", lambda series, *_: {}[series.column])
     assert client.post("/v1/acf", json=BODY).json()["code"] == "internal_error"
     log = capfd.readouterr().err
     lines = [json.loads(line) for line in log.splitlines()]

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from service.domain.correlation import acf
-from service.domain.durbin_watson import durbin_watson
-from service.domain.portmanteau import ljung_box
-from service.domain.processes import Model
-from service.domain.regression import regression
-from service.domain.series import Series
-from service.domain.spectrum import spectrum
-from service.domain.theory import theory
-from service.domain.unit_root import adf, kpss
+from service.domain.analyses.acf import acf
+from service.domain.analyses.durbin_watson import durbin_watson
+from service.domain.analyses.portmanteau import ljung_box
+from service.domain.analyses.regression import regression
+from service.domain.analyses.spectrum import spectrum
+from service.domain.analyses.unit_root import adf, kpss
+from service.domain.processes.model import Model
+from service.domain.processes.theory import theory
+from service.domain.series.series import Series
 from tests.series import ar, column, e
 
 GRID = json.loads((Path(__file__).parents[1] / "reference/grid.json").read_text())

@@ -5,12 +5,12 @@ from numpy.testing import assert_allclose
 from statsmodels.stats.diagnostic import acorr_ljungbox, het_arch
 from statsmodels.tsa import stattools
 
-from service.domain.correlation import FFT_FROM_LAGS, acf
-from service.domain.portmanteau import ljung_box
-from service.domain.regression import regression
-from service.domain.series import Series
-from service.domain.unit_root import adf, kpss
-from service.domain.volatility import volatility
+from service.domain.analyses.acf import FFT_FROM_LAGS, acf
+from service.domain.analyses.portmanteau import ljung_box
+from service.domain.analyses.regression import regression
+from service.domain.analyses.unit_root import adf, kpss
+from service.domain.analyses.volatility import volatility
+from service.domain.series.series import Series
 from tests.series import ar, column
 
 

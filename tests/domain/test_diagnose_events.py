@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.identification import draw
-from service.domain.diagnosis.diagnose import diagnose
-from service.domain.series import Series
+from service.domain.modelling.diagnosis.diagnose import diagnose
+from service.domain.series.series import Series
 from tests.domain.test_diagnose import T, codes, diagnosed, noise
 from tests.series import ar
 

@@ -8,16 +8,16 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from service.domain.correlation import acf
-from service.domain.portmanteau import ljung_box
-from service.domain.regression import regression
-from service.domain.series import Series
-from service.domain.significance import chi_squared_p
-from service.domain.spectrum import spectrum
-from service.domain.stationarity import stationarity
-from service.domain.timeline import Step, Timeline
-from service.domain.unit_root import kpss_p
-from service.domain.volatility import volatility
+from service.domain.analyses.acf import acf
+from service.domain.analyses.portmanteau import ljung_box
+from service.domain.analyses.regression import regression
+from service.domain.analyses.significance import chi_squared_p
+from service.domain.analyses.spectrum import spectrum
+from service.domain.analyses.stationarity import stationarity
+from service.domain.analyses.unit_root import kpss_p
+from service.domain.analyses.volatility import volatility
+from service.domain.series.series import Series
+from service.domain.series.timeline import Step, Timeline
 from service.errors import Unanswerable
 from tests.series import ar, column, e, reference_file
 

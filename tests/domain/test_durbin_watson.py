@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import integrate, linalg
 
-from service.domain.durbin_watson import durbin_watson
-from service.domain.series import Series
+from service.domain.analyses.durbin_watson import durbin_watson
+from service.domain.series.series import Series
 from service.errors import Unanswerable
 from tests.series import ar, e, reference_file
 

@@ -11,14 +11,14 @@ from statsmodels.regression.linear_model import GLS
 from statsmodels.tools.numdiff import approx_hess3
 from statsmodels.tsa.arima.model import ARIMA
 
-from service.domain import arma
 from service.domain.deadline import Deadline, current_deadline
-from service.domain.fitting.estimation import estimate_arma
-from service.domain.fitting.fit import fit
-from service.domain.fitting.lazy import lazy
-from service.domain.processes import Model
-from service.domain.series import Series
-from service.domain.timeline import Step, Timeline
+from service.domain.modelling.estimation.estimate import estimate_arma
+from service.domain.modelling.fit import fit
+from service.domain.modelling.lazy import lazy
+from service.domain.processes import arma
+from service.domain.processes.model import Model
+from service.domain.series.series import Series
+from service.domain.series.timeline import Step, Timeline
 from service.errors import Busy, Unanswerable
 from tests.reference.arima_cases import HERE, cases, dense_log_likelihood, exact_best
 from tests.series import ar, e, reference_file

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal, stats
 
-from service.domain.processes import Initial, Model, Noise
-from service.domain.simulation import Shock, simulate
-from service.domain.theory import theory
+from service.domain.processes.model import Initial, Model, Noise
+from service.domain.processes.simulation import Shock, simulate
+from service.domain.processes.theory import theory
 from service.errors import Unanswerable
 from tests.series import column
 

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from service.domain.correlation import acf
-from service.domain.series import Series
-from service.domain.timeline import Step, Timeline
-from service.domain.transforms import apply, prepare
+from service.domain.analyses.acf import acf
+from service.domain.series.series import Series
+from service.domain.series.timeline import Step, Timeline
+from service.domain.series.transforms import apply, prepare
 from service.errors import Unanswerable
 
 PANDAS = {

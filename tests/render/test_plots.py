@@ -11,8 +11,8 @@ import pytest
 from PIL import Image, ImageColor
 
 from service.api.analyses import ANALYSES
-from service.domain.processes import Model
-from service.domain.simulation import simulate
+from service.domain.processes.model import Model
+from service.domain.processes.simulation import simulate
 from service.render import plots
 from service.render.plots.style import THEMES
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageColor
 
-from service.domain.correlation import acf
-from service.domain.processes import Initial, Model
-from service.domain.regression import regression
-from service.domain.series import Series
-from service.domain.simulation import Shock, simulate
-from service.domain.transforms import transformed
+from service.domain.analyses.acf import acf
+from service.domain.analyses.regression import regression
+from service.domain.processes.model import Initial, Model
+from service.domain.processes.simulation import Shock, simulate
+from service.domain.series.series import Series
+from service.domain.series.transforms import transformed
 from service.render import plots
 from service.render.plots.marks import envelope
 from service.render.plots.models import simulation_sheet

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from service.domain.processes import Model
-from service.domain.simulation import simulate
+from service.domain.processes.model import Model
+from service.domain.processes.simulation import simulate
 
 VALUES = simulate(Model(ar=[0.7], mean=50), 200, seed=1).paths[0].round(3).tolist()
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from service.domain.processes import Model
-from service.domain.series import Series
-from service.domain.simulation import Simulation, simulate
-from service.domain.theory import Theory
+from service.domain.processes.model import Model
+from service.domain.processes.simulation import Simulation, simulate
+from service.domain.processes.theory import Theory
+from service.domain.series.series import Series
 
 WIDTH = 900
 TALLEST = 1200

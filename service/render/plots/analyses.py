@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from service.domain.correlation import Acf
-from service.domain.diagnosis.diagnose import Diagnosis
-from service.domain.durbin_watson import DurbinWatson
-from service.domain.fitting.fit import Fit
-from service.domain.portmanteau import Portmanteau
-from service.domain.regression import Regression
-from service.domain.series import Series
-from service.domain.spectrum import Spectrum
-from service.domain.stationarity import Stationarity
-from service.domain.timeline import Timeline
-from service.domain.transforms import Transformed
-from service.domain.volatility import Volatility
+from service.domain.analyses.acf import Acf
+from service.domain.analyses.durbin_watson import DurbinWatson
+from service.domain.analyses.portmanteau import Portmanteau
+from service.domain.analyses.regression import Regression
+from service.domain.analyses.spectrum import Spectrum
+from service.domain.analyses.stationarity import Stationarity
+from service.domain.analyses.volatility import Volatility
+from service.domain.modelling.diagnosis.diagnose import Diagnosis
+from service.domain.modelling.fit import Fit
+from service.domain.series.series import Series
+from service.domain.series.timeline import Timeline
+from service.domain.series.transforms import Transformed
 from service.render.plots import panels
 from service.render.plots.diagnosis import diagnosis_sheet
 from service.render.plots.marks import Band, Line

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.domain.kernels import Floats
-from service.domain.timeline import DAY
+from service.domain.numerics.kernels import Floats
+from service.domain.series.timeline import DAY
 from service.render.plots.canvas import Canvas
 from service.render.plots.lettering import Font, shortened, width_of
 from service.render.plots.marks import Frame, Mark

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from service.domain.deadline import checkpoint
-from service.domain.kernels import Floats
+from service.domain.numerics.kernels import Floats
 from service.render.plots.lettering import Font, ink, printable, width_of
 from service.render.plots.style import THEMES, Colour
 

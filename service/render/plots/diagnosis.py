@@ -2,12 +2,12 @@
 
 import contextlib
 
-from service.domain.correlation import acf, default_acf_lags
-from service.domain.diagnosis.diagnose import Diagnosis
-from service.domain.series import Series
-from service.domain.spectrum import spectrum
-from service.domain.transforms import prepare
-from service.domain.volatility import volatility
+from service.domain.analyses.acf import acf, default_acf_lags
+from service.domain.analyses.spectrum import spectrum
+from service.domain.analyses.volatility import volatility
+from service.domain.modelling.diagnosis.diagnose import Diagnosis
+from service.domain.series.series import Series
+from service.domain.series.transforms import prepare
 from service.errors import Unanswerable
 from service.render.plots import panels
 from service.render.plots.sheet import Panel, Sheet

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.domain.kernels import Floats
+from service.domain.numerics.kernels import Floats
 from service.render.plots.canvas import Canvas
 from service.render.plots.lettering import Font, width_of
 from service.render.plots.scales import Scale

@@ -4,12 +4,12 @@ import contextlib
 
 import numpy as np
 
-from service.domain.correlation import acf
-from service.domain.kernels import Floats
-from service.domain.processes import Model
-from service.domain.series import Series
-from service.domain.simulation import Simulation, simulate
-from service.domain.theory import Root, Theory, moments, theory
+from service.domain.analyses.acf import acf
+from service.domain.numerics.kernels import Floats
+from service.domain.processes.model import Model
+from service.domain.processes.simulation import Simulation, simulate
+from service.domain.processes.theory import Root, Theory, moments, theory
+from service.domain.series.series import Series
 from service.errors import Unanswerable
 from service.render.plots import panels
 from service.render.plots.marks import MOST_COLUMNS, Band, Dots, Line, Mark, Stems

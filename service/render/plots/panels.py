@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from service.domain.correlation import Acf
-from service.domain.kernels import Floats
-from service.domain.portmanteau import Portmanteau
-from service.domain.series import Series
-from service.domain.spectrum import Spectrum, periodogram
-from service.domain.timeline import Timeline
-from service.domain.volatility import Volatility
+from service.domain.analyses.acf import Acf
+from service.domain.analyses.portmanteau import Portmanteau
+from service.domain.analyses.spectrum import Spectrum, periodogram
+from service.domain.analyses.volatility import Volatility
+from service.domain.numerics.kernels import Floats
+from service.domain.series.series import Series
+from service.domain.series.timeline import Timeline
 from service.render.plots.marks import NOTHING, Band, Callouts, Dots, Level, Line, Mark, Stems
 from service.render.plots.scales import MICROSECOND
 from service.render.plots.sheet import Axis, Panel

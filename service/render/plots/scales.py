@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from service.domain.kernels import Floats
-from service.domain.timeline import DAY, YEAR
+from service.domain.numerics.kernels import Floats
+from service.domain.series.timeline import DAY, YEAR
 
 LARGEST = sys.float_info.max
 MICROSECOND = np.timedelta64(1, "us")

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 import polars as pl
 
-from service.domain.kernels import kernel
+from service.domain.numerics.kernels import kernel
 from service.errors import Unreadable
 from service.tables.structure.rows import Block
 from service.tables.table import Column

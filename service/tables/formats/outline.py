@@ -13,7 +13,7 @@ import numpy as np
 import orjson
 
 from service.domain.deadline import checkpoint
-from service.domain.kernels import INT, kernel
+from service.domain.numerics.kernels import INT, kernel
 from service.errors import Unreadable
 from service.settings import Limits
 from service.tables.times.stamps import BYTES, Bytes, Integers, inlined

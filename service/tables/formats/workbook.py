@@ -19,7 +19,7 @@ import numpy as np
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from service.domain.deadline import checkpoint
-from service.domain.kernels import kernel
+from service.domain.numerics.kernels import kernel
 from service.domain.results import Note
 from service.errors import Refusal, Unanswerable, Unreadable, Unsupported, listed, quoted
 from service.settings import Limits

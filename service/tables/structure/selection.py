@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from service.domain.deadline import checkpoint
-from service.domain.kernels import Floats
+from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
-from service.domain.series import Series
+from service.domain.series.series import Series
 from service.errors import Refusal, Unanswerable, listed, quoted
 from service.settings import Limits
 from service.tables.structure.catalogue import Catalogue, Offer

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from service.domain.kernels import Floats
+from service.domain.numerics.kernels import Floats
 from service.tables.times import stamps
 from service.tables.times.stamps import DAY, LAST_SHORT_YEAR, Integers
 

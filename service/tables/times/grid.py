@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from service.domain.kernels import Floats
+from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
-from service.domain.series import Series
-from service.domain.timeline import Step, Timeline
+from service.domain.series.series import Series
+from service.domain.series.timeline import Step, Timeline
 from service.settings import Limits
 from service.tables.table import Rows
 from service.tables.times.column import Times

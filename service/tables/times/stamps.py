@@ -16,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
-from service.domain.kernels import INT, Function, kernel
+from service.domain.numerics.kernels import INT, Function, kernel
 
 Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from service.domain.timeline import Step
+from service.domain.series.timeline import Step
 from service.tables.times.stamps import DAY, HOUR, SECOND, Integers
 
 # The share of a step by which the distance between neighbours may miss a whole number of steps.

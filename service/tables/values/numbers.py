@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from service.domain.deadline import checkpoint
-from service.domain.kernels import Floats
+from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
-from service.domain.series import extent
+from service.domain.series.series import extent
 from service.errors import Unanswerable
 from service.tables.structure.cells import CURRENCY_PATTERN, GROUPING, MISSING, UNIT_PATTERN
 from service.tables.table import Column, Place, as_text, bad_cell

@@ -1,0 +1,1 @@
+"""Correlations and tests: one module for each question."""

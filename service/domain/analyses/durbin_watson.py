@@ -1,0 +1,215 @@
+"""The Durbin-Watson test, with an exact p-value at any n (Durbin and Watson, 1950 and 1951)."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from scipy import fft, special
+
+from service.domain.analyses.significance import HypothesisTest, Outcome, PValue, outcome
+from service.domain.numerics import quadratic_form
+from service.domain.numerics.kernels import Floats
+from service.domain.numerics.least_squares import TERMS, LeastSquares, Trend, least_squares
+from service.domain.results import Analysis, GappedArray, Hidden, Note, result
+from service.domain.series.series import Series
+from service.errors import Unanswerable, quoted
+
+Alternative = Literal["two_sided", "positive", "negative"]
+NULL = "The errors are independent and normal, so their lag-1 autocorrelation is zero."
+
+
+@result
+class Bounds:
+    """What can be said without the regressors themselves."""
+
+    d_lower: float
+    """The critical value dL, at alpha for a one-sided test and alpha/2 for a two-sided one. Below it D shows
+    positive autocorrelation whatever the regressors; for negative autocorrelation, compare 4 - D."""
+    d_upper: float
+    """The critical value dU. Above it D shows none, whatever the regressors."""
+    p_lower: float
+    """The least that the p-value can be."""
+    p_upper: float
+    """The most that the p-value can be."""
+
+
+@result
+class DurbinWatson(Analysis, HypothesisTest):
+    """A test for lag-1 autocorrelation in the errors of a regression."""
+
+    alternative: Alternative
+    """The autocorrelation that was looked for."""
+    trend: Trend
+    """The deterministic terms of the regression."""
+    n_regressors: int
+    """Regressors, not counting the terms of `trend`."""
+    rho: float
+    """The lag-1 autocorrelation of the residuals."""
+    bounds: Bounds | None
+    """Bounds, for residuals of a regression that was run elsewhere."""
+    _residuals: Hidden[GappedArray]
+
+
+def _run_eigenvalues(length: int) -> Floats:
+    """2 - 2 cos(pi j / length), written so that the smallest keep their digits."""
+    chords: Floats = 2 * np.sin(np.arange(length) * (np.pi / 2 / length))
+    return chords * chords
+
+
+def _diagonalize(series: Series, basis: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of the differencing matrix, and `basis` in its eigenvectors: a DCT for each unbroken run."""
+    if not series.gaps:
+        return _run_eigenvalues(series.n), fft.dct(basis, norm="ortho")
+    edges = np.flatnonzero(np.diff(~np.isnan(series.values), prepend=False, append=False))
+    lengths = edges[1::2] - edges[::2]
+    starts = lengths.cumsum() - lengths
+    eigenvalues, rotated = np.empty(series.n), np.empty_like(basis)
+    for length in np.unique(lengths):
+        rows = starts[lengths == length, None] + np.arange(length)
+        eigenvalues[rows] = _run_eigenvalues(length)
+        rotated[:, rows] = fft.dct(basis[:, rows], norm="ortho")
+    return eigenvalues, rotated
+
+
+def _log_tails(eigenvalues: Floats, basis: Floats, d: float) -> tuple[float, float, bool]:
+    """log P(D < d) and log P(D > d). With few rows d can sit on an end of D's range, where only a bound is known."""
+    return quadratic_form.log_tails(eigenvalues - d, basis, max(1e-14 * d, 1e-30))
+
+
+def _p_value(lower: float, upper: float, exact: bool, alternative: Alternative) -> PValue:
+    log = {"positive": lower, "negative": upper, "two_sided": min(lower, upper) + math.log(2)}[alternative]
+    return PValue.from_log(log, "exact" if exact or log > -1e-3 else "at_most")
+
+
+def _statistic(residuals: Series) -> tuple[float, float]:
+    """D and the lag-1 autocorrelation, over the pairs of neighbours that were observed."""
+    e = residuals.values / residuals.largest
+    steps = np.diff(e)
+    pairs = len(steps) - int(np.isnan(steps).sum())
+    if not pairs:
+        raise Unanswerable("no_neighbours", "The gaps leave no two values side by side. Use missing=drop.")
+    if residuals.gaps:
+        e, steps = np.nan_to_num(e), np.nan_to_num(steps)
+    total = e @ e
+    rho = float(e[1:] @ e[:-1] / total) * residuals.n / (pairs + 1)
+    return float(steps @ steps / total), min(max(rho, -1.0), 1.0)
+
+
+def _outcome(d: float, low: bool, p: PValue, alternative: Alternative, alpha: float) -> Outcome:
+    """`low` says that D is in its lower tail."""
+    sign = alternative if alternative != "two_sided" else "" if p.value >= alpha else ("negative", "positive")[low]
+    return outcome(d, p, alpha, NULL, f"{sign} lag-1 autocorrelation in the errors".strip())
+
+
+def exact_test(residuals: Series, basis: Floats, alternative: Alternative, alpha: float) -> tuple[Outcome, float]:
+    """The test, and the lag-1 autocorrelation, for residuals that are orthogonal to the rows of `basis`."""
+    d, rho = _statistic(residuals)
+    eigenvalues, rotated = _diagonalize(residuals, basis)
+    if quadratic_form.moments(eigenvalues - d, rotated)[1] < 1e-10:
+        raise Unanswerable("too_short", "With these rows and regressors D can take only one value. Send more rows.")
+    lower, upper, exact = _log_tails(eigenvalues, rotated, d)
+    return _outcome(d, lower < upper, _p_value(lower, upper, exact, alternative), alternative, alpha), rho
+
+
+def _critical_value(eigenvalues: Floats, level: float) -> float:
+    """The d with P(D < d) = level, by secants on the normal scale, kept inside a bracket."""
+    none, target = np.empty((0, len(eigenvalues))), special.ndtri(level)
+    low, high = float(eigenvalues[0]), float(eigenvalues[-1])
+    spread = float(eigenvalues.std()) * math.sqrt(2 / (len(eigenvalues) + 2))
+    d, per_score, last = float(eigenvalues.mean()) + target * spread, spread, None
+    while high - low > 1e-12:
+        d = d if low < d < high else (low + high) / 2
+        miss = special.ndtri_exp(_log_tails(eigenvalues, none, d)[0]) - target
+        if abs(miss) < 1e-9:
+            break
+        low, high = (low, d) if miss > 0 else (d, high)
+        if last and math.isfinite(miss - last[1]) and miss != last[1]:
+            per_score = (d - last[0]) / (miss - last[1])
+        last = d, miss
+        d -= miss * per_score
+    return float(min(max(d, low), high))
+
+
+def _extreme_tails(eigenvalues: Floats, d: float) -> tuple[float, float, bool]:
+    """The tails for one of the two bounding designs, whose range need not hold d."""
+    least = math.log(1e-300)
+    if not eigenvalues[0] < d < eigenvalues[-1] or eigenvalues[-1] - eigenvalues[0] < 1e-9:
+        return (least, 0.0, False) if d <= eigenvalues[0] else (0.0, least, False)
+    return _log_tails(eigenvalues, np.empty((0, len(eigenvalues))), d)
+
+
+def _bounds_test(
+    residuals: Series, k: int, intercept: bool, alternative: Alternative, alpha: float
+) -> tuple[Outcome, float, Bounds]:
+    """Whatever the k regressors, D lies between two ratios that drop the k largest or the k smallest eigenvalues."""
+    d, rho = _statistic(residuals)
+    eigenvalues = np.sort(_diagonalize(residuals, np.empty((0, residuals.n)))[0])[int(intercept) :]
+    smallest, largest = eigenvalues[: len(eigenvalues) - k], eigenvalues[k:]
+    (lower_most, upper_least, _), (lower_least, upper_most, _) = _extreme_tails(smallest, d), _extreme_tails(largest, d)
+    least = _p_value(lower_least, upper_least, True, alternative)
+    most = _p_value(lower_most, upper_most, True, alternative)._replace(kind="at_most" if k else "exact")
+    level = alpha / 2 if alternative == "two_sided" else alpha
+    bounds = Bounds(_critical_value(smallest, level), _critical_value(largest, level), least.value, most.value)
+    test = _outcome(d, lower_most < upper_most, most, alternative, alpha)
+    if least.value < alpha <= most.value:
+        conclusion = (
+            f"The test is inconclusive, with p between {least.value:.2g} and {most.value:.2g}; "
+            "send the regressors themselves for an exact p-value."
+        )
+        test = (*test[:5], None, NULL, conclusion)
+    return test, rho, bounds
+
+
+def lagged_response_note(series: Series) -> tuple[Note, ...]:
+    """A warning when a regressor is the response at an earlier time, in any units."""
+    response = series.values[:2000]
+    for name, column in series.regressors.items():
+        for lag in range(1, min(13, len(response) - 5)):
+            earlier, later = response[:-lag], column[lag : len(response)]
+            both = ~np.isnan(earlier + later)
+            if both.sum() > 5 and Series(earlier[both]).centered().z @ Series(later[both]).centered().z > (
+                both.sum() * (1 - 1e-7)
+            ):
+                message = (
+                    f"The regressor {quoted(name)} is the response at lag {lag}. That pulls Durbin-Watson towards 2 "
+                    "and makes its p-value invalid; read Breusch-Godfrey from /v1/regression instead."
+                )
+                return (Note("lagged_response", message),)
+    return ()
+
+
+def refuse_exact_fit(fitted: LeastSquares) -> None:
+    if fitted.exact:
+        raise Unanswerable(
+            "constant_series",
+            "The regression fits exactly: its residuals are only rounding, so there is nothing to test.",
+        )
+
+
+def durbin_watson(
+    series: Series,
+    trend: Trend = "constant",
+    alternative: Alternative = "two_sided",
+    n_regressors: int | None = None,
+    alpha: float = 0.05,
+) -> DurbinWatson:
+    """Test the errors of the regression on `series.regressors`, or bound the test for residuals from elsewhere."""
+    notes, bounds = series.notes + lagged_response_note(series), None
+    fitted = least_squares(series, "constant" if n_regressors is not None and trend == "linear" else trend, 2)
+    refuse_exact_fit(fitted)
+    if n_regressors is None:
+        test, rho = exact_test(fitted.residuals, fitted.basis, alternative, alpha)
+    else:
+        series.require(n_regressors + len(TERMS[trend]) + 2, f"The test with {n_regressors} regressors")
+        k = n_regressors + (trend == "linear")
+        test, rho, bounds = _bounds_test(fitted.residuals, k, trend != "none", alternative, alpha)
+        if trend != "none" and abs(fitted.coefficients[0]) > 0.01 * fitted.residuals.largest:
+            message = "Residuals of a regression with an intercept have mean zero. These do not, so they were centred."
+            notes += (Note("residuals_centered", message),)
+    if series.gaps:
+        message = (
+            "D sums only over neighbours that were both observed, so it centres below 2; the p-value allows for it."
+        )
+        notes += (Note("gaps_lower_statistic", message),)
+    count = len(series.regressors) if n_regressors is None else n_regressors
+    return DurbinWatson(*test, series.data, notes, alternative, trend, count, rho, bounds, fitted.residuals.values)

@@ -1,1 +1,0 @@
-"""Naming the process behind a series."""

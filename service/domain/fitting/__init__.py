@@ -1,1 +1,0 @@
-"""ARIMA models by exact Gaussian likelihood."""

@@ -1,0 +1,1 @@
+"""The one model of a series: decompose, choose, check, and forecast."""

@@ -1,0 +1,1 @@
+"""The three stages, put into words."""

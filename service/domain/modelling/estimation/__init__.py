@@ -1,0 +1,1 @@
+"""Maximum likelihood for a model whose terms and structure are given."""

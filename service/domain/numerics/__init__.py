@@ -1,0 +1,1 @@
+"""Numerical tools that several parts of the domain share."""

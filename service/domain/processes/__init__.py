@@ -1,0 +1,1 @@
+"""The model object, its noises, its paths and its theory."""

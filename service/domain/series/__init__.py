@@ -1,0 +1,1 @@
+"""A series, its times and its transforms."""
