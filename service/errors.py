@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from service.advice import Advice
+
 
 class Refusal(Exception):
     """A stable `code`, and a `detail` that names the cause and the remedy."""
 
-    def __init__(self, code: str, detail: str, pointer: str | None = None) -> None:
+    def __init__(self, code: str, detail: str, pointer: str | None = None, *, advice: Advice | None = None) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail
         self.pointer = pointer
+        self.advice = advice
 
 
 class Unreadable(Refusal):

@@ -1,11 +1,14 @@
 """The one place where a refusal becomes an RFC 9457 problem document."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from service.advice import Advice
+from service.api.wording import advised
 from service.domain.results import result
 from service.errors import Busy, Refusal, TooLarge, Unanswerable, Unreadable, Unsupported
 from service.render.json import to_json
@@ -39,6 +42,8 @@ class Problem:
     """The cause and the remedy."""
     errors: list[FieldError]
     """Up to ten faults, where the cause lies in particular options or values."""
+    advice: Advice | None = None
+    """What to try instead, where there is something."""
 
 
 class Invalid(Unanswerable):
@@ -77,7 +82,10 @@ def problem(status: int, code: str, detail: str, errors: list[FieldError] | None
 def problem_of(refusal: Refusal) -> Problem:
     status = next(status for kind, status in STATUS.items() if isinstance(refusal, kind))
     located = [FieldError(refusal.pointer, refusal.detail)] if refusal.pointer else []
-    return problem(status, refusal.code, refusal.detail, refusal.errors if isinstance(refusal, Invalid) else located)
+    errors = refusal.errors if isinstance(refusal, Invalid) else located
+    return replace(
+        problem(status, refusal.code, advised(refusal.detail, refusal.advice), errors), advice=refusal.advice
+    )
 
 
 def respond(document: Problem, headers: Mapping[str, str] | None = None) -> Response:

@@ -8,7 +8,7 @@ from fastapi.routing import APIRoute
 from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
-from service.api import requests, work
+from service.api import processes, requests, work
 from service.api.analyses import ANALYSES
 from service.api.problems import problem_of, respond
 from service.api.runtime.admission import Scheduler, busy
@@ -33,9 +33,9 @@ class Operation(NamedTuple):
 
 def _operations() -> Iterator[Operation]:
     yield Operation(
-        "/v1/simulate", "Sample paths of a model", requests.SimulateRequest, Simulation, work.simulate_model
+        "/v1/simulate", "Sample paths of a model", processes.SimulateRequest, Simulation, work.simulate_model
     )
-    yield Operation("/v1/theory", "What a model implies", requests.TheoryRequest, Theory, work.describe_model)
+    yield Operation("/v1/theory", "What a model implies", processes.TheoryRequest, Theory, work.describe_model)
     for prefix, source, steps in (
         ("", requests.OneSeries, work.analyze),
         ("batch/", requests.ManySeries, work.analyze_batch),

@@ -8,9 +8,11 @@ from urllib.parse import parse_qsl
 
 from service.api import bodies, inputs
 from service.api.problems import Problem, problem_of
-from service.api.requests import Drawable, Request, SimulateRequest, TheoryRequest
+from service.api.processes import SimulateRequest, TheoryRequest
+from service.api.requests import Drawable, Request
 from service.api.runtime.admission import Cost
 from service.api.validation import validate
+from service.api.wording import worded
 from service.domain import batch
 from service.domain.deadline import checkpoint
 from service.domain.processes.simulation import simulate
@@ -126,7 +128,7 @@ def analyze(model: type[Request], incoming: Incoming, limits: Limits) -> Work:
     n, chosen = len(series.values), _format(request, incoming.accept)
     yield _cost(request, chosen, request.seconds(n), n * (1 + len(series.regressors)), limits)
     series = _prepared(series, request)
-    return _render(request.run(series), series, request, chosen)
+    return _render(worded(request.run(series)), series, request, chosen)
 
 
 def analyze_batch(model: type[Request], incoming: Incoming, limits: Limits) -> Work:
@@ -142,7 +144,7 @@ def analyze_batch(model: type[Request], incoming: Incoming, limits: Limits) -> W
     for name, series in found.items():
         checkpoint()
         try:
-            results[name] = series if isinstance(series, Refusal) else request.run(_prepared(series, request))
+            results[name] = series if isinstance(series, Refusal) else worded(request.run(_prepared(series, request)))
         except Unanswerable as refusal:
             results[name] = refusal.with_traceback(None)
     rows = batch.summarize(results, request.headline, getattr(request, "alpha", 0.05))
@@ -158,7 +160,7 @@ def simulate_model(model: type[SimulateRequest], incoming: Incoming, limits: Lim
     paths = simulate(
         ask.model, ask.n, ask.paths, ask.seed, ask.initial, ask.innovations, ask.shocks, ask.include_innovations
     )
-    return _render(paths, None, ask, chosen)
+    return _render(worded(paths), None, ask, chosen)
 
 
 def describe_model(model: type[TheoryRequest], incoming: Incoming, limits: Limits) -> Work:
@@ -167,4 +169,4 @@ def describe_model(model: type[TheoryRequest], incoming: Incoming, limits: Limit
     seconds = 5e-4 + ask.lags * (3e-6 + ask.lags * 1e-9) + ask.terms**3 * 1e-8 + times**2 * (5e-8 + last * 3e-11)
     seconds += last * (times * 1e-8 + (ask.terms * (ask.initial is not None) + 2) * (ask.terms + 10) * 1e-9)
     yield _cost(ask, chosen, seconds, last + times**2, limits)
-    return _render(theory(ask.model, ask.lags, ask.initial, ask.times), None, ask, chosen)
+    return _render(worded(theory(ask.model, ask.lags, ask.initial, ask.times)), None, ask, chosen)

@@ -4,12 +4,14 @@ NaN and infinity are rendered as null. A field whose name starts with an undersc
 analyses, and is left out of replies.
 """
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar, dataclass_transform
 
 from pydantic import ConfigDict, GetPydanticSchema
 from pydantic.json_schema import SkipJsonSchema
 
+from service.advice import Advice
 from service.domain.numerics.kernels import Floats
 
 T = TypeVar("T")
@@ -34,6 +36,27 @@ def result(cls: type[T]) -> type[T]:
     return dataclass(unsafe_hash=True)(cls)
 
 
+# A table is a row result for each row, or columns of one length: arrays, times, or sequences of single values.
+Columns = Mapping[str, Any]
+Table = Sequence[Any] | Columns
+Method = TypeVar("Method", bound=Callable[[Any], Table])
+
+
+def table(name: str) -> Callable[[Method], Method]:
+    """Declare a method as one of its result's tables. The first is the default, and each is computed when asked for."""
+
+    def declare(method: Method) -> Method:
+        method.table_name = name  # type: ignore[attr-defined]
+        return method
+
+    return declare
+
+
+def tables_of(kind: type) -> dict[str, Callable[[Any], Table]]:
+    """The tables that a kind of result declares, by name."""
+    return {member.table_name: member for member in vars(kind).values() if hasattr(member, "table_name")}
+
+
 @result
 class Note:
     """Something that a careful analyst would want to be told."""
@@ -42,6 +65,8 @@ class Note:
     """A stable name for this kind of note."""
     message: str
     """The note in plain words."""
+    advice: Advice | None = None
+    """What to try next, where there is something."""
 
 
 @result

@@ -1,5 +1,7 @@
 """A result as JSON. Arrays go from NumPy to bytes without a Python object for each number."""
 
+from types import MappingProxyType
+
 import numpy as np
 import orjson
 from pydantic import BaseModel
@@ -22,6 +24,8 @@ def _convert(value: object) -> object:
         return orjson.Fragment(times_to_json(value))
     if isinstance(value, BaseModel):
         return value.model_dump(exclude_none=True)
+    if isinstance(value, MappingProxyType):
+        return dict(value)
     if isinstance(value, np.ndarray):
         return np.ascontiguousarray(value)
     raise TypeError(f"{type(value).__name__} has no JSON form")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from service.advice import Advice
 from service.domain.numerics.kernels import FLOAT, INT, OUT_VECTOR, VECTOR, Floats, kernel
 from service.domain.results import Data, Note
 from service.domain.series.timeline import Timeline
@@ -92,6 +93,8 @@ class Series:
     dropped: int = 0
     # The absolute rounding error inherited from larger numbers that a transform or a regression cancelled.
     rounding: float = 0.0
+    # The seasons that the request named, in steps; empty for none, and None if it left them to be found.
+    given_periods: tuple[float, ...] | None = None
     extent: tuple[int, float, float] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -121,6 +124,13 @@ class Series:
         return self.extent[2] / 2 - self.extent[1] / 2 <= self.resolution
 
     @property
+    def periods(self) -> tuple[float, ...]:
+        """The seasons to expect, in steps, shortest first: those given, or else those of the schedule."""
+        if self.given_periods is not None:
+            return self.given_periods
+        return self.time.step.periods if self.time and self.time.step else ()
+
+    @property
     def data(self) -> Data:
         """What a reply says of this series."""
         time = self.time
@@ -128,8 +138,8 @@ class Series:
         missing = self.gaps + self.dropped
         return Data(self.n, missing, self.column, self.time_column, self.unit, start, end, step, self.transform)
 
-    def noting(self, code: str, message: str) -> "Series":
-        return replace(self, notes=(*self.notes, Note(code, message)))
+    def noting(self, code: str, message: str, advice: Advice | None = None) -> "Series":
+        return replace(self, notes=(*self.notes, Note(code, message, advice)))
 
     def take(self, positions: slice | NDArray[Any]) -> "Series":
         """Some positions, with their times and regressors."""

@@ -26,6 +26,15 @@ class Step(NamedTuple):
         return None if length is None else self.size * length
 
     @property
+    def periods(self) -> tuple[float, ...]:
+        """The day, the week and the year in steps, where they are at least two."""
+        if self.unit == "trading_day":
+            return (5.0,)
+        if not (seconds := self.seconds):
+            return ()
+        return tuple(round(span / seconds, 6) for span in (DAY, 7 * DAY, YEAR) if span >= 2 * seconds)
+
+    @property
     def label(self) -> str | float:
         """An ISO 8601 duration where there is one."""
         if self.unit == "number":

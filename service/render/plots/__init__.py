@@ -13,7 +13,7 @@ TALLEST = 1200
 
 def draw(result: object, series: Series | None, kind: str, width: int | None, height: int | None, theme: str) -> bytes:
     """The `svg` or `png` of a result. `series` is what was analysed; a model's results have none."""
-    from service.render.plots import analyses, layout, models
+    from service.render.plots import analyses, diagnosis, events, fit, forecast, layout, models
 
     with np.errstate(all="ignore"):  # whatever overflows is drawn as a gap
         if isinstance(result, Simulation):
@@ -22,7 +22,8 @@ def draw(result: object, series: Series | None, kind: str, width: int | None, he
             sheet = models.theory_sheet(result)
         else:
             assert series is not None
-            sheet = analyses.SHEETS[type(result)](result, series)
+            sheets = analyses.SHEETS | fit.SHEETS | diagnosis.SHEETS | forecast.SHEETS | events.SHEETS
+            sheet = sheets[type(result)](result, series)
         return layout.render(sheet, kind, width or WIDTH, height, TALLEST, theme)
 
 

@@ -1,6 +1,8 @@
 """The sheet of a diagnosis: the verdict, over the pictures that an analyst would check it against."""
 
 import contextlib
+from collections.abc import Callable
+from typing import Any
 
 from service.domain.analyses.acf import acf, default_acf_lags
 from service.domain.analyses.spectrum import spectrum
@@ -43,3 +45,6 @@ def diagnosis_sheet(result: Diagnosis, series: Series) -> Sheet:
             rows[-1].append(squares)
     title = f"{panels.name_of(series, 'Verdict')}: {result.headline}"
     return Sheet(title, panels.facts(series), result.summary, rows)
+
+
+SHEETS: dict[type, Callable[[Any, Series], Sheet]] = {Diagnosis: diagnosis_sheet}

@@ -1,62 +1,23 @@
-"""The analyses of a series. An entry here gets every input form, every output format and a batch route."""
+"""The routes for correlations and tests."""
 
-from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from service.api.requests import Alpha, Count, Demand, Name, Numbers, SeriesOptions, Size
+from service.api.analyses.options import Options, Tested
+from service.api.requests import Count, Demand, Name, Numbers, Size
 from service.domain.analyses import acf as correlation
 from service.domain.analyses import durbin_watson, portmanteau, regression, spectrum, unit_root
 from service.domain.analyses.stationarity import Stationarity, stationarity
 from service.domain.analyses.volatility import Volatility, volatility
 from service.domain.batch import Row
-from service.domain.modelling.diagnosis.diagnose import Diagnosis, diagnose
-from service.domain.modelling.fit import Fit, fit
 from service.domain.numerics import least_squares
-from service.domain.results import Analysis
 from service.domain.series.series import Series
-from service.domain.series.transforms import Transformed, transformed
-
-
-class Options(SeriesOptions):
-    """An analysis: its options, the domain function that they go to, and what that costs."""
-
-    @abstractmethod
-    def run(self, series: Series) -> Analysis: ...
-
-    @abstractmethod
-    def seconds(self, n: int) -> float:
-        """A rough processor time for n values, which decides where the work runs and whether it may."""
-
-    def rows(self) -> int:
-        """Roughly how many rows the reply has."""
-        return sum(getattr(self, option) or 0 for option in self.LIMITED)
-
-    @staticmethod
-    def headline(result: Any) -> Row:
-        """What a batch's row shows of a result's tables."""
-        return {}
-
-
-class Tested(Options):
-    alpha: Alpha = 0.05
-    """The significance level."""
 
 
 def _lag_seconds(n: int, lags: int | None) -> float:
     return 1e-4 + (lags or 40) * 2e-6 + n * (1e-8 + min(lags or 40, 1000) * 3e-10)
-
-
-class Transform(Options):
-    """The series as it was read, after its transforms."""
-
-    def run(self, series: Series) -> Transformed:
-        return transformed(series)
-
-    def seconds(self, n: int) -> float:
-        return n * 1.5e-7
 
 
 class Acf(Tested):
@@ -222,72 +183,7 @@ class Spectrum(Tested):
         return {"period": peak.period, "period_seconds": peak.period_seconds, "share": peak.share}
 
 
-def _order_columns(order: Any) -> Row:
-    return dict(zip("pdq", order or (None,) * 3, strict=True))
-
-
-class FitModel(Tested):
-    """An ARIMA model, of given or chosen order, with forecasts."""
-
-    LIMITED: ClassVar = {"horizon": "max_horizon", "lags": "max_lags"}
-
-    order: list[Size] | None = Field(default=None, min_length=3, max_length=3)
-    """[p, d, q], with d at most 2; chosen if absent."""
-    trend: Literal["none", "constant", "linear", "drift"] | None = None
-    """With d = 0, `constant` is a mean and `linear` adds a slope. With d = 1, any but `none` is a drift."""
-    noise: Literal["gaussian", "garch"] = "gaussian"
-    """The innovations: independent normal, or GARCH(1,1)."""
-    horizon: Size = 0
-    """Steps to forecast."""
-    lags: Count | None = None
-    """Lags of the residuals' Ljung-Box test."""
-    include_residuals: bool = False
-    """Whether to return the residuals."""
-
-    @field_validator("order")
-    @classmethod
-    def _differences(cls, order: list[int] | None) -> list[int] | None:
-        if order and order[1] > 2:
-            raise ValueError("should have d of 0, 1 or 2")
-        return order
-
-    def demands(self) -> Iterator[Demand]:
-        yield from super().demands()
-        yield "max_fit_order", max(self.order or [0]), "AR or MA terms"
-
-    def run(self, series: Series) -> Fit:
-        order = (self.order[0], self.order[1], self.order[2]) if self.order else None
-        trend = "linear" if self.trend == "drift" else self.trend
-        residuals = self.include_residuals or vars(self)["format"] in ("svg", "png")
-        return fit(series, order, trend, self.noise, self.horizon, residuals, self.lags, self.alpha)
-
-    def seconds(self, n: int) -> float:
-        # The search for starting points is on a stretch of at most 20,000 values; its cost grows with the order.
-        terms = self.order[0] + self.order[2] + 1 if self.order else 8
-        search = (min(n, 20_000) + 1000) * terms**2 * 1e-7 + terms**3 * 4e-5 * (terms > 8)
-        return 3e-3 + search + n * (terms**2 * 2e-8 + (self.noise == "garch") * 3e-6)
-
-    @staticmethod
-    def headline(result: Fit) -> Row:
-        return _order_columns(result.order) | {f"estimate_{row.name}": row.estimate for row in result.rows}
-
-
-class Diagnose(Tested):
-    """What kind of process is this?"""
-
-    def run(self, series: Series) -> Diagnosis:
-        return diagnose(series, self.alpha)
-
-    def seconds(self, n: int) -> float:
-        return 0.01 + min(n, 10_000) * 1e-5 + n * 1e-6
-
-    @staticmethod
-    def headline(result: Diagnosis) -> Row:
-        return _order_columns(result.order)
-
-
 ANALYSES: dict[str, type[Options]] = {
-    "transform": Transform,
     "acf": Acf,
     "ljung-box": LjungBox,
     "durbin-watson": DurbinWatson,
@@ -295,6 +191,4 @@ ANALYSES: dict[str, type[Options]] = {
     "stationarity": StationarityTests,
     "volatility": VolatilityTests,
     "spectrum": Spectrum,
-    "fit": FitModel,
-    "diagnose": Diagnose,
 }

@@ -1,0 +1,37 @@
+"""The domain's advice, worded for someone who writes query strings."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from service.advice import Advice, Option
+
+T = TypeVar("T")
+
+
+def _spelled(value: Option) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(_spelled, value))
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return value if isinstance(value, str) else f"{value:.15g}"
+
+
+def advised(text: str, advice: Advice | None) -> str:
+    """The text, then the advice as a sentence."""
+    if advice is None:
+        return text
+    query = "&".join(f"{name}={_spelled(value)}" for name, value in advice.options.items())
+    call = f": call {advice.route}" if advice.route else ""
+    options = f" with {query}" if query else ""
+    return f"{text} {advice.action}{call}{options}."
+
+
+def worded(result: T) -> T:
+    """A result whose notes, and summary if it has advice of its own, end with their advice."""
+    source: Any = result
+    changes: dict[str, Any] = {}
+    if any(note.advice for note in source.notes):
+        changes["notes"] = tuple(replace(note, message=advised(note.message, note.advice)) for note in source.notes)
+    if advice := getattr(source, "advice", None):
+        changes["summary"] = advised(source.summary, advice)
+    return replace(source, **changes) if changes else result

@@ -1,0 +1,5 @@
+"""The codes of forecasts, with their meanings."""
+
+PROBLEMS: dict[str, str] = {}
+
+NOTES: dict[str, str] = {}

@@ -1,0 +1,5 @@
+"""The codes of reading a file, with their meanings."""
+
+PROBLEMS: dict[str, str] = {}
+
+NOTES: dict[str, str] = {}

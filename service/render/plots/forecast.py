@@ -1,0 +1,9 @@
+"""The sheet of a forecast."""
+
+from collections.abc import Callable
+from typing import Any
+
+from service.domain.series.series import Series
+from service.render.plots.sheet import Sheet
+
+SHEETS: dict[type, Callable[[Any, Series], Sheet]] = {}

@@ -1,0 +1,5 @@
+"""For each code of correlations and tests, a call that produces it."""
+
+PROBLEMS = {}
+
+NOTES = {}

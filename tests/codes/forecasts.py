@@ -1,0 +1,5 @@
+"""For each code of forecasts, a call that produces it."""
+
+PROBLEMS = {}
+
+NOTES = {}

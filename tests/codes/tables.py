@@ -1,0 +1,5 @@
+"""For each code of reading a file, a call that produces it."""
+
+PROBLEMS = {}
+
+NOTES = {}
