@@ -15,7 +15,7 @@ from service.settings import Limits
 
 
 def _table(request: Any, file: bytes, limits: Limits) -> tuple[tables.Table, list[str]]:
-    regressors = vars(request).get("regressors", [])
+    regressors = request.companions() or vars(request).get("regressors", [])
     if request.series is not None or request.time is not None or isinstance(regressors, dict):
         raise Unanswerable("two_sources", "The body is a table, so name its columns instead of sending values too.")
     return tables.read_table(file, limits, request.sheet), regressors
@@ -27,7 +27,7 @@ def _regressors(request: Any, example: str) -> Mapping[str, Floats]:
         raise Unanswerable(
             "no_series", f'There is no series. Send {{"series": {example}}}, or a file with -F file=@FILE.', "/series"
         )
-    regressors = vars(request).get("regressors") or {}
+    regressors = request.companions() or vars(request).get("regressors") or {}
     if request.time_column or request.sheet or isinstance(regressors, list):
         raise Unanswerable(
             "not_a_table",

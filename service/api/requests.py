@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, GetPydanticSchema, ValidationError, WrapValidator
+from pydantic import BeforeValidator, Discriminator, Field, GetPydanticSchema, Tag, ValidationError, WrapValidator
 from pydantic_core import core_schema
 
 from service.domain.numerics.kernels import Floats
@@ -35,9 +35,30 @@ def _keep_error(value: Any, check: Any) -> Any:
         return error
 
 
-Numbers = Annotated[Floats, _array_or(list[float | None], gaps=True)]
-Times = Annotated[Any, _array_or(list[str | float], gaps=False)]
+def _form(value: Any) -> str:
+    """Which of a union's forms a value is meant as, so that it is told only what is wrong with that one."""
+    return "dict[]" if isinstance(value, dict) else "str[]" if isinstance(value, str) else "list[]"
+
+
+def _as_list(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+_VALUES = _array_or(list[float | None], gaps=True)
+Numbers = Annotated[Floats, _VALUES]
+TimeArray = Annotated[Any, _array_or(list[str | float], gaps=False)]
 Name = Annotated[str, Field(max_length=1000)]
+NamedNumbers = dict[Name, Numbers]
+# A series that goes beside the main one: its values, or the name of its column. `Companions` is any number of them.
+Companion = Annotated[
+    Annotated[Numbers, Tag("list[]")] | Annotated[Name, Tag("str[]")],
+    Discriminator(_form, custom_error_type="form", custom_error_message="should be an array or a column's name"),
+]
+Companions = Annotated[
+    Annotated[NamedNumbers, Tag("dict[]")]
+    | Annotated[list[Name], Field(fail_fast=True), BeforeValidator(_as_list), Tag("list[]")],
+    Discriminator(_form, custom_error_type="form", custom_error_message="should be values by name, or a list of names"),
+]
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Size = Annotated[int, Field(ge=0, le=10**12)]
 Alpha = Annotated[float, Field(ge=1e-12, lt=1)]
@@ -68,7 +89,7 @@ class Drawable(Request):
 
 
 class SeriesOptions(Request):
-    time: Times | None = None
+    time: TimeArray | None = None
     """The time of each value in `series`: dates, epoch seconds or milliseconds, or plain numbers."""
     time_column: Name | None = None
     """The table's column of times; found if absent. `none` keeps the rows in file order."""

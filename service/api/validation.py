@@ -99,7 +99,9 @@ def _unknown_name(model: type[BaseModel], path: tuple[int | str, ...]) -> str:
 
 def _describe(model: type[BaseModel] | None, path: tuple[int | str, ...], error: ErrorDetails) -> FieldError:
     """An error in plain words. Only names are echoed, cut short; never values."""
-    path = tuple(step for step in path if isinstance(step, int) or not step.startswith(("function-", "list[", "dict[")))
+    path = tuple(
+        step for step in path if isinstance(step, int) or not step.startswith(("function-", "list[", "dict[", "str["))
+    )
     if path[:1] == ("time",):
         path = path[:2]
     pointer = "".join("/" + str(step)[:40].replace("~", "~0").replace("/", "~1") for step in path)

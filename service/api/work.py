@@ -117,7 +117,10 @@ def _render(outcome: object, series: Series | None, request: Any, chosen: str) -
 
 
 def _prepared(series: Series, request: Any) -> Series:
-    return prepare(series, request.transform, request.missing, vars(request).get("transform_regressors", False))
+    if vars(request).get("transform_regressors") and not request.companions():
+        return prepare(series, request.transform, request.missing, True)
+    prepared: Series = request.prepared(series)
+    return prepared
 
 
 def analyze(model: type[Request], incoming: Incoming, limits: Limits) -> Work:
@@ -126,7 +129,7 @@ def analyze(model: type[Request], incoming: Incoming, limits: Limits) -> Work:
     series = inputs.one_series(request, file, limits)
     del file
     n, chosen = len(series.values), _format(request, incoming.accept)
-    yield _cost(request, chosen, request.seconds(n), n * (1 + len(series.regressors)), limits)
+    yield _cost(request, chosen, 0.01, n * (1 + len(series.regressors)), limits)
     series = _prepared(series, request)
     return _render(worded(request.run(series)), series, request, chosen)
 
@@ -138,7 +141,7 @@ def analyze_batch(model: type[Request], incoming: Incoming, limits: Limits) -> W
     del file
     lengths = [len(series.values) for series in found.values() if isinstance(series, Series)]
     limits.require("max_rows", len(lengths) * request.rows(), "rows (series times lags)", Unanswerable)
-    chosen, seconds = _format(request, incoming.accept), sum(map(cache(request.seconds), lengths))
+    chosen, seconds = _format(request, incoming.accept), 0.2
     yield _cost(request, chosen, seconds + len(found) * 2e-5, sum(lengths) + 5 * len(lengths) * request.rows(), limits)
     results: dict[str, Any] = {}
     for name, series in found.items():

@@ -1,23 +1,41 @@
 """What every analysis declares."""
 
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
 
-from service.api.requests import Alpha, SeriesOptions
+from pydantic import Field
+
+from service.api.requests import Companions, Demand, SeriesOptions
 from service.domain.batch import Row
+from service.domain.gate import Alpha
+from service.domain.numerics.kernels import Floats
 from service.domain.results import Analysis
 from service.domain.series.series import Series
+from service.domain.series.transforms import prepare
 
 
 class Options(SeriesOptions):
-    """An analysis: its options, the domain function that they go to, and what that costs."""
+    """An analysis: its options, and the domain function that they go to."""
+
+    # Up to this many values, with at most 50 lags, the work is certain to take under about 2 ms, and so may run on
+    # the event loop. Anything that iterates until it converges has no such bound.
+    BRIEF_VALUES: ClassVar[int] = 0
+    # The most working memory for each value of the series and its companions.
+    BYTES_A_VALUE: ClassVar[int] = 200
+    # The options of the example in /docs. Series for `regressors` and `other` are supplied.
+    EXAMPLE: ClassVar[Mapping[str, Any]] = {}
 
     @abstractmethod
     def run(self, series: Series) -> Analysis: ...
 
-    @abstractmethod
-    def seconds(self, n: int) -> float:
-        """A rough processor time for n values, which decides where the work runs and whether it may."""
+    def companions(self) -> Mapping[str, Floats] | Sequence[str]:
+        """What is read beside the series, into its `regressors`: values by name, or the names of columns."""
+        return ()
+
+    def prepared(self, series: Series) -> Series:
+        """The series as `run` takes it: with its gaps treated and its transforms applied."""
+        return prepare(series, self.transform, self.missing)
 
     def rows(self) -> int:
         """Roughly how many rows the reply has."""
@@ -32,3 +50,20 @@ class Options(SeriesOptions):
 class Tested(Options):
     alpha: Alpha = 0.05
     """The significance level."""
+
+
+class WithRegressors(Tested):
+    regressors: Companions = Field(default=[])
+    """Values by name, each as long as `series`; or the names of a table's columns."""
+    transform_regressors: bool = False
+    """Whether `transform` applies to the regressors as well as the response."""
+
+    def demands(self) -> Iterator[Demand]:
+        yield from super().demands()
+        yield "max_regressors", len(self.regressors), "regressors"
+
+    def companions(self) -> Mapping[str, Floats] | Sequence[str]:
+        return self.regressors
+
+    def prepared(self, series: Series) -> Series:
+        return prepare(series, self.transform, self.missing, self.transform_regressors)
