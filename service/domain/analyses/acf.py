@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from service.domain.analyses.lags import acf_lags
 from service.domain.analyses.significance import normal_quantile
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import INT, MATRIX, VECTOR, Floats, kernel
@@ -160,7 +161,7 @@ def default_acf_lags(n: int) -> int:
 def acf(series: Series, lags: int | None = None, alpha: float = 0.05) -> Acf:
     """Autocorrelations about the overall mean, partial autocorrelations, and three significance bands."""
     standard = series.standardized(2, "An autocorrelation")
-    lags = lags or default_acf_lags(series.n)
+    lags = lags or acf_lags(series)
     sample = correlogram(standard, lags)
     pacf = partial_autocorrelations(sample.acf)
     critical, variance = normal_quantile(alpha), standard.scale * standard.scale

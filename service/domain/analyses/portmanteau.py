@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from service.domain.analyses.acf import correlogram
+from service.domain.analyses.lags import portmanteau_lags
 from service.domain.analyses.significance import ChiSquaredTest, chi_squared_p, outcome
 from service.domain.numerics.kernels import BOOL, INT, VECTOR, Floats, kernel
 from service.domain.results import Analysis, MaybeFloat, Note, result
@@ -84,11 +85,6 @@ def _accumulate(
     return statistics, df, robust, inflation / used, top
 
 
-def default_lags(n: int, model_df: int = 0) -> int:
-    """min(10, n/5), and at least three more than the model takes, as far as the series allows."""
-    return max(min(max(min(10, n // 5), model_df + 3), n - 1), model_df + 1)
-
-
 def _caveat(robust_rejects: bool, inflation: float, largest: float) -> str:
     doubts = []
     if not robust_rejects:
@@ -105,7 +101,7 @@ def ljung_box(
 ) -> Portmanteau:
     """Test that the first `lags` autocorrelations are all zero (Ljung and Box, 1978)."""
     standard = series.standardized(3, "A portmanteau test")
-    lags = lags or default_lags(standard.n, model_df)
+    lags = lags or portmanteau_lags(series, model_df)
     if lags <= model_df:
         raise Unanswerable("no_degrees_of_freedom", f"Use more than {model_df} lags: the fitted model takes that many.")
     sample = correlogram(standard, lags)

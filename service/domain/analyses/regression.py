@@ -9,7 +9,8 @@ import numpy as np
 from scipy import special
 
 from service.domain.analyses.durbin_watson import exact_test, lagged_response_note, refuse_exact_fit
-from service.domain.analyses.portmanteau import Portmanteau, default_lags, ljung_box
+from service.domain.analyses.lags import portmanteau_lags
+from service.domain.analyses.portmanteau import Portmanteau, ljung_box
 from service.domain.analyses.significance import ChiSquaredTest, HypothesisTest, chi_squared_p, outcome
 from service.domain.analyses.unit_root import adf, dickey_fuller_p
 from service.domain.deadline import checkpoint
@@ -199,7 +200,7 @@ def regression(
     if lags and lags <= model_df:
         raise Unanswerable("no_degrees_of_freedom", "Use more than 1 lag: the AR(1) takes one.")
     hac_lags = (lags or newey_west_lags(series.n)) if hac_lags is None else hac_lags
-    lags = lags or default_lags(series.n, model_df)
+    lags = lags or portmanteau_lags(series, model_df, 200)
     estimate = _autoregressive(series, fitted) if model_df else _independent(series, fitted, hac_lags)
     residuals, notes = replace(estimate.residuals, notes=()), [*series.notes, *lagged_response_note(series)]
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from service.domain.analyses.acf import correlogram
-from service.domain.analyses.portmanteau import default_lags, ljung_box
+from service.domain.analyses.lags import plain_lags
+from service.domain.analyses.portmanteau import ljung_box
 from service.domain.analyses.significance import ChiSquaredTest, PValue, chi_squared_p, normal_quantile, outcome
 from service.domain.numerics.autoregression import lagrange_multiplier
 from service.domain.results import Analysis, MaybeFloat, Note, result
@@ -46,7 +47,7 @@ class Volatility(Analysis):
 def volatility(series: Series, lags: int | None = None, alpha: float = 0.05) -> Volatility:
     """ARCH-LM (Engle, 1982) and McLeod-Li (1983). A lagged square that is missing counts as the mean square."""
     standard = series.standardized(6, "A volatility test")
-    lags = lags or min(default_lags(series.n), (series.n - 2) // 2)
+    lags = lags or min(plain_lags(series.n), (series.n - 2) // 2)
     sizes = np.abs(standard.z) if standard.observed is None else np.where(standard.observed, np.abs(standard.z), np.nan)
     absolute, squares = Series(sizes, rounding=series.resolution / standard.scale), Series(sizes * sizes)
     if absolute.is_constant:
