@@ -5,24 +5,28 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from service.api.requests import Count, Demand, Drawable, Numbers
+from service.api.requests import Demand, Drawable, Numbers
+from service.domain.gate import Count
 from service.domain.processes.model import Initial, Model
-from service.domain.processes.simulation import DEFAULT_LENGTH, Shock
+from service.domain.processes.simulation import DEFAULT_LENGTH, Seed, Shock
 
 
 class ModelRequest(Drawable):
     model: Model = Model()
     """The process; white noise if absent."""
     initial: Initial | None = None
-    """The start. Without it a stationary model starts in its stationary distribution, and any other from zeros."""
+    """The start. Without it: the model's `start`, or its stationary distribution if it has one, or else zeros."""
 
     def demands(self) -> Iterator[Demand]:
         yield from super().demands()
-        yield "max_model_order", max(len(self.model.ar), len(self.model.ma)), "coefficients"
+        model = self.model
+        degree = max(model.ar_degree, model.ma_degree, model.season.d * model.season.period)
+        yield "max_model_order", degree, "lags (a long season fits in a cycle)" if model.seasonal else "coefficients"
+        yield "max_model_order", sum(max(len(cycle.cos), len(cycle.sin)) for cycle in model.cycles), "harmonics"
 
     @property
     def terms(self) -> int:
-        return len(self.model.ar) + self.model.d + len(self.model.ma)
+        return self.model.ar_degree + sum(self.model.differences) + self.model.ma_degree
 
 
 class SimulateRequest(ModelRequest):
@@ -34,7 +38,7 @@ class SimulateRequest(ModelRequest):
     """Values in each path; if absent, as many as `innovations`, or 100."""
     paths: Count = 1
     """How many paths."""
-    seed: int | None = Field(default=None, ge=0, le=2**63 - 1)
+    seed: Seed | None = None
     """Makes the paths repeatable; drawn below 2^53 if absent. One seed gives the same e(1..n) under every model."""
     innovations: Numbers | None = None
     """Your own e(t): n values with zeros before them, or n + q that start at t = 1 - q."""

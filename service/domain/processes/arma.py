@@ -1,9 +1,44 @@
 """The algebra of ARMA polynomials: roots, autocovariances and the recursion itself."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from service.domain.numerics import levinson
 from service.domain.numerics.kernels import FLOAT, MATRIX, VECTOR, Floats, kernel
+
+SMALLEST_NORMAL = 2.3e-308
+# Rounding can leave a root of the unit circle just outside it. A root this near counts as on the circle, if the
+# innovations are also this small a share of the variance.
+NEAR_CIRCLE, LEAST_UNEXPLAINED = 1e-6, 1e-13
+
+
+def multiplied_ma(ma: ArrayLike, seasonal_ma: ArrayLike, period: int) -> Floats:
+    """c[1..] of 1 + c[1] z + … = (1 + ma[1] z + …)(1 + seasonal_ma[1] z^period + …)."""
+    plain = np.append(1.0, ma)
+    product = np.zeros(len(plain) + np.size(seasonal_ma) * period)
+    for power, weight in enumerate(np.append(1.0, seasonal_ma)):
+        product[power * period : power * period + len(plain)] += weight * plain
+    return product[1:]
+
+
+def multiplied_ar(ar: ArrayLike, seasonal_ar: ArrayLike, period: int) -> Floats:
+    """c[1..] of 1 - c[1] z - … = (1 - ar[1] z - …)(1 - seasonal_ar[1] z^period - …)."""
+    return 0.0 - multiplied_ma(np.negative(ar), np.negative(seasonal_ar), period)
+
+
+def differencing(d: int, seasonal_d: int = 0, period: int = 1) -> Floats:
+    """c[1..] of 1 - c[1] z - … = (1 - z)^d (1 - z^period)^seasonal_d: Y(t) = c[1] Y(t-1) + … + its difference."""
+    coefficients = np.empty(0)
+    for lag in [1] * d + [period] * seasonal_d:
+        coefficients = multiplied_ar(coefficients, [1.0], lag)
+    return coefficients
+
+
+def integrate(values: Floats, lag: int) -> None:
+    """Undo a difference at `lag`, in place along the last axis, from zeros before the first value."""
+    for phase in range(min(lag, values.shape[-1])):
+        same_phase = values[..., phase::lag]
+        np.cumsum(same_phase, axis=-1, out=same_phase)
 
 
 @kernel(VECTOR, VECTOR, FLOAT, MATRIX, MATRIX)
@@ -23,7 +58,7 @@ def recurse(ar: Floats, ma: Floats, constant: float, history: Floats, innovation
             for j in range(p - 1, -1, -1):
                 value += ar[j] * (x[t - 1 - j] if j < t else history[row, p + t - 1 - j])
             # A decaying response would otherwise crawl through the subnormal numbers, many times slower.
-            x[t] = 0.0 if abs(value) < 2.3e-308 else value
+            x[t] = 0.0 if abs(value) < SMALLEST_NORMAL else value
     return paths
 
 
@@ -33,57 +68,47 @@ def impulse_response(ar: Floats, ma: Floats, d: int, lags: int) -> Floats:
     impulse[0, len(ma)] = 1
     response: Floats = recurse(ar, ma, 0.0, np.zeros((1, len(ar))), impulse)[0]
     for _ in range(d):
-        response = response.cumsum()
+        integrate(response, 1)
     return response
 
 
-def roots(coefficients: Floats) -> NDArray[np.complex128]:
-    """The roots of 1 + c[1] z + c[2] z^2 + …, nearest first."""
-    inverse = np.roots(np.concatenate(([1.0], coefficients))).astype(np.complex128)
-    found = 1 / inverse[np.abs(inverse) > 1e-300]
+def roots(coefficients: ArrayLike, seasonal: ArrayLike = (), period: int = 1) -> NDArray[np.complex128]:
+    """The roots of (1 + c[1] z + c[2] z^2 + …)(1 + seasonal[1] z^period + …), nearest first."""
+    found = _roots(coefficients)
+    if np.size(seasonal):
+        turns = np.exp(2j * np.pi * np.arange(period) / period)
+        found = np.append(found, np.outer(_roots(seasonal) ** (1 / period), turns))
     return found[np.lexsort((-found.imag, np.abs(found)))]
 
 
-def predictors(ar: Floats) -> list[Floats] | None:
-    """The best linear predictors of an AR process from 1, 2, …, p past values; None unless it is stationary.
-
-    Levinson's recursion run backwards. The last coefficient of each is a partial autocorrelation.
-    """
-    found, current, unexplained = [], ar, 1.0
-    while len(current):
-        reflection = float(current[-1])
-        if not abs(reflection) < 1:
-            return None
-        found.append(current)
-        shrink = (1 - reflection) * (1 + reflection)
-        unexplained *= shrink
-        with np.errstate(over="ignore", invalid="ignore"):
-            current = (current[:-1] + reflection * current[-2::-1]) / shrink
-    # Rounding can leave a root of the unit circle just outside it.
-    if unexplained < 1e-13 and abs(roots(-ar)[0]) < 1 + 1e-6:
-        return None
-    return found[::-1]
+def _roots(coefficients: ArrayLike) -> NDArray[np.complex128]:
+    inverse = np.roots(np.append(1.0, coefficients)).astype(np.complex128)
+    return 1 / inverse[np.abs(inverse) > 1e-300]
 
 
-def is_stationary(ar: Floats) -> bool:
-    return predictors(ar) is not None
+def is_stationary(coefficients: ArrayLike) -> bool:
+    """Whether every root of 1 - c[1] z - … is outside the unit circle."""
+    ar = np.array(coefficients, dtype=np.float64)
+    partials = levinson.predictors(ar).diagonal()
+    if not (np.abs(partials) < 1).all():
+        return False
+    unexplained = np.prod((1 - partials) * (1 + partials))
+    return bool(unexplained >= LEAST_UNEXPLAINED or abs(roots(-ar)[0]) >= 1 + NEAR_CIRCLE)
 
 
-def prediction_variances(steps: list[Floats]) -> Floats:
+def prediction_variances(partials: Floats) -> Floats:
     """The error variance of predicting an AR process from 0, 1, …, p past values, for unit innovations."""
-    shrink = np.array([(1 - step[-1]) * (1 + step[-1]) for step in steps] + [1.0])
+    shrink = np.append((1 - partials) * (1 + partials), 1.0)
     return np.asarray(1 / shrink[::-1].cumprod()[::-1])
 
 
 def autocovariances(ar: Floats, ma: Floats, lags: int) -> Floats:
     """At lags 0..lags, for a stationary model with unit innovations: those of the AR part, passed through the MA."""
-    steps = predictors(ar)
-    if steps is None:
-        raise ValueError("only a stationary model has autocovariances")
     p, q = len(ar), len(ma)
-    head = np.full(p + 1, prediction_variances(steps)[0])
-    for k, step in enumerate(steps, 1):
-        head[k] = step @ head[k - 1 :: -1]
+    predictors = levinson.predictors(ar)
+    head = np.full(p + 1, prediction_variances(predictors.diagonal())[0])
+    for k in range(1, p + 1):
+        head[k] = predictors[k - 1, :k] @ head[k - 1 :: -1]
     tail = recurse(ar, np.empty(0), 0.0, head[None, 1:], np.zeros((1, lags + q)))[0]
     pure = np.concatenate((head, tail))[: lags + q + 1]
     weights = np.concatenate(([1.0], ma))

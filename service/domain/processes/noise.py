@@ -10,7 +10,7 @@ from service.domain.processes.model import Model
 
 @kernel(OUT_MATRIX, FLOAT, FLOAT)
 def _cluster(shocks: Floats, alpha: float, beta: float) -> None:
-    """Turn each row of normal shocks into GARCH(1,1) noise that has variance 1 from its first value."""
+    """Turn each row of shocks of variance 1 into GARCH(1,1) noise that has variance 1 from its first value."""
     for row in shocks:
         variance = 1.0
         for t in range(len(row)):
@@ -35,7 +35,10 @@ def draw(model: Model, generator: np.random.Generator, paths: int, n: int) -> Fl
         case "sinusoidal":
             values = np.sin(2 * np.pi * (generator.random((paths, 1)) * np.arange(1, n + 1) % 1))
         case "garch":
-            values = generator.standard_normal(shape)
+            if noise.df is None:
+                values = generator.standard_normal(shape)
+            else:
+                values = generator.standard_t(noise.df, shape) * math.sqrt((noise.df - 2) / noise.df)
             _cluster(values, noise.alpha or 0.0, noise.beta or 0.0)
             values *= model.innovation_std_dev
             return values

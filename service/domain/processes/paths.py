@@ -1,86 +1,129 @@
-"""A model's paths from a given start. `simulate` feeds this noise; `theory` feeds it zeros and unit impulses."""
+"""A process's paths from its start. `simulate` feeds these noise; `theory` feeds them zeros and unit impulses."""
 
-import math
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
+from service.domain.numerics import levinson
 from service.domain.numerics.kernels import Floats
 from service.domain.processes import arma
 from service.domain.processes.model import Initial, Model
+from service.domain.processes.process import Process, without_terms
 from service.errors import Unanswerable
 
 
-def coefficients(model: Model) -> tuple[Floats, Floats]:
-    return np.array(model.ar, dtype=np.float64), np.array(model.ma, dtype=np.float64)
+@dataclass(frozen=True)
+class Start:
+    """How a path begins, with `values` on the scale of the process."""
+
+    kind: Literal["before", "first", "stationary"]
+    """`before` and `first` are as in `Initial`. With `stationary`, the values are the first ones, as many as the
+    differences take, and the ARMA part goes on from its stationary state."""
+    values: Floats
+    sd: float = 0.0
+
+    @property
+    def given(self) -> int:
+        """How many of the path's first values are these."""
+        return 0 if self.kind == "before" else len(self.values)
 
 
-def mean_reversion(model: Model) -> float:
-    """1 - ar[1] - … - ar[p], which turns a mean into an intercept."""
-    return math.fsum([1.0, *(-value for value in model.ar)])
+def start_of(process: Process, initial: Initial | None) -> Start:
+    """The request's start if it has one, else the model's, else the stationary state if there is one, else zeros."""
+    model = process.model
+    order = model.ar_degree + sum(model.differences)
+    if initial is not None:
+        _check(initial, model, order)
+        first = 1 if initial.at == "first" else 1 - order
+        return Start(initial.at, without_terms(model, np.array(initial.values), first), initial.sd)
+    if model.start or process.settles:
+        return Start("stationary", without_terms(model, np.array(model.start)))
+    return Start("before", np.zeros(order))
 
 
-def stationary_level(model: Model) -> float:
-    """The mean of a stationary ARMA part (the drift, if it is integrated), however it was given."""
-    if model.intercept is not None:
-        return model.intercept / mean_reversion(model)
-    return model.mean or model.drift or 0.0
-
-
-def start_of(model: Model, initial: Initial | None) -> Initial:
-    """The start that was given, checked against the model, or zeros."""
-    order = len(model.ar) + model.d
-    if initial is None:
-        return Initial(at="before", values=[0.0] * order)
+def _check(initial: Initial, model: Model, order: int) -> None:
     if len(initial.values) != order:
-        raise Unanswerable(
-            "wrong_initial_length",
-            f"This model starts from p + d = {order} values, and initial has {len(initial.values)}.",
-            "/initial/values",
-        )
-    return initial
+        formula = "p + d + (P + D) * period" if model.seasonal else "p + d"
+        detail = f"This model starts from {formula} = {order} values, and initial has {len(initial.values)}."
+        raise Unanswerable("wrong_initial_length", detail, "/initial/values")
+    if model.log and any(value <= 0 for value in initial.values):
+        detail = "The initial values are in the units of Y, so for a model of the logarithm they must be above 0."
+        raise Unanswerable("initial_not_positive", detail, "/initial/values")
 
 
-def from_start(model: Model, at: str, start: Floats, innovations: Floats) -> Floats:
-    """Y(1..n) for each row of `start` (p + d values) and `innovations` (e(1-q..n))."""
-    ar, ma = coefficients(model)
-    order, n = start.shape[1], innovations.shape[1] - len(ma)
-    given = order if at == "first" else 0
-    if n <= given:
-        return np.ascontiguousarray(start[:, :n])
-    history, ends = start, []
-    for _ in range(model.d):
-        ends.append(history[:, -1:])
-        history = np.diff(history)
-    level: float | Floats = model.mean or model.drift or 0.0
-    if model.slope:
-        level = level + model.slope * np.arange(given - order + 1.0, n + 1)
-        history, level = history - level[:order], level[order:]
-    else:
-        history = history - level
-    paths = arma.recurse(ar, ma, model.intercept or 0.0, history, np.ascontiguousarray(innovations[:, given:]))
-    paths += level
+def _differenced(values: Floats, lags: tuple[int, ...]) -> tuple[Floats, list[Floats]]:
+    """Each row's differences, and for each difference the last values from which it is undone."""
+    ends = []
+    for lag in lags:
+        ends.append(values[:, -lag:])
+        values = values[:, lag:] - values[:, :-lag]
+    return values, ends
+
+
+def _undo_differences(paths: Floats, ends: list[Floats]) -> None:
     for end in reversed(ends):
-        paths[:, :1] += end
-        np.cumsum(paths, axis=1, out=paths)
-    return np.concatenate((start, paths), axis=1) if given else paths
+        lag = end.shape[1]
+        paths[:, :lag] += end[:, : paths.shape[1]]
+        arma.integrate(paths, lag)
 
 
-def stationary_history(ar: Floats, ma: Floats, white: Floats) -> Floats:
+def from_values(process: Process, given: int, values: Floats, innovations: Floats) -> Floats:
+    """The process at 1..n, for each row of `values`, which end at t = `given`, and of `innovations`, e(1-q..n)."""
+    model = process.model
+    order, n = values.shape[1], innovations.shape[1] - len(process.ma)
+    if n <= given:
+        return values[:, :n].copy()
+    history, ends = _differenced(values, model.differences)
+    earlier = later = np.full(1, model.mean or model.drift or 0.0)
+    if model.slope:
+        earlier, later = np.split(earlier + model.slope * np.arange(given - order + 1.0, n + 1), [order])
+    innovations = np.ascontiguousarray(innovations[:, given:])
+    paths = arma.recurse(process.ar, process.ma, model.intercept or 0.0, history - earlier, innovations)
+    paths += later
+    _undo_differences(paths, ends)
+    return np.concatenate((values, paths), axis=1) if given else paths
+
+
+def from_state(process: Process, first: Floats, history: Floats, innovations: Floats) -> Floats:
+    """The process at 1..n from its `first` values, for each row of the ARMA part's `history` and of e(1-q..n)."""
+    given, n = len(first), innovations.shape[1] - len(process.ma)
+    first = np.tile(first, (len(history), 1))
+    if n <= given:
+        return first[:, :n].copy()
+    constant = 0.0 if process.stable else process.model.intercept or 0.0
+    paths = arma.recurse(process.ar, process.ma, constant, history, np.ascontiguousarray(innovations[:, given:]))
+    paths += process.trend(np.arange(given + 1.0, n + 1))
+    if not given:
+        return paths
+    _undo_differences(paths, _differenced(first, process.model.differences)[1])
+    return np.concatenate((first, paths), axis=1)
+
+
+def stationary_history(process: Process, white: Floats) -> Floats:
     """X(1-p..0) with the stationary covariances, from p + q white values a row, of which the last q are e(1-q..0).
 
     X is a moving average of a pure AR process U. Each of U's first p values is its best prediction from those before
-    plus an error of the right size, which is the exact stationary law when the noise is Gaussian.
+    plus an error of the right size, which is the exact stationary law when the noise is Gaussian. An unstable AR has
+    no such law, and gets zeros.
     """
-    p, q = len(ar), len(ma)
-    steps = arma.predictors(ar) or []
-    pure = white[:, :p] * np.sqrt(arma.prediction_variances(steps)[:p])
+    ar, ma, p = process.ar, process.ma, len(process.ar)
+    if not process.stable:
+        return np.zeros((len(white), p))
+    predictors = levinson.predictors(ar)
+    pure = white[:, :p] * np.sqrt(arma.prediction_variances(predictors.diagonal())[:p])
     for t in range(1, p):
-        pure[:, t] += pure[:, t - 1 :: -1] @ steps[t - 1]
+        pure[:, t] += pure[:, t - 1 :: -1] @ predictors[t - 1, :t]
     none = np.empty(0)
-    later = arma.recurse(ar, none, 0.0, pure, np.ascontiguousarray(white[:, p : p + q]))
+    later = arma.recurse(ar, none, 0.0, pure, np.ascontiguousarray(white[:, p:]))
     return arma.recurse(none, ma, 0.0, np.empty((len(white), 0)), np.concatenate((pure, later), axis=1))
 
 
-def trend_line(model: Model, times: Floats) -> Floats:
-    """The mean at `times` of a model that is stationary about a level or a line."""
-    return stationary_level(model) + (model.slope or 0.0) * times
+def noiseless(process: Process, start: Start, n: int) -> Floats:
+    """The process at 1..n when every innovation is zero, which is its mean."""
+    innovations = np.zeros((1, len(process.ma) + n))
+    if start.kind == "stationary":
+        paths = from_state(process, start.values, np.zeros((1, len(process.ar))), innovations)
+    else:
+        paths = from_values(process, start.given, start.values[None], innovations)
+    return np.asarray(paths[0])

@@ -1,20 +1,23 @@
 """What a model implies, in closed form."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from service.domain.analyses.acf import partial_autocorrelations
-from service.domain.deadline import checkpoint
+from service.advice import Advice
+from service.domain.gate import Count, gate
+from service.domain.numerics import levinson
 from service.domain.numerics.kernels import Floats
-from service.domain.processes import arma, paths
+from service.domain.processes import arma, moments, paths
 from service.domain.processes.model import Initial, Model
-from service.domain.results import Array, GappedArray, MaybeFloat, Note, rendered_as, result
+from service.domain.processes.process import Process, intercept, read_only
+from service.domain.results import Array, Columns, GappedArray, MaybeFloat, Note, rendered_as, result, table
 from service.errors import Unanswerable
 
-FREQUENCIES = np.linspace(0, 0.5, 257)
+FREQUENCY_COUNT = 257
 
 
 @result
@@ -49,7 +52,8 @@ class TheoryRow:
 
 @result
 class Theory:
-    """The properties of a model. What does not exist is null."""
+    """The properties of a model. What does not exist is null. With `log`, all but `means` and `covariance` describe
+    the logarithm."""
 
     name: str
     """What a textbook calls the model."""
@@ -75,17 +79,17 @@ class Theory:
     """The standard deviation of the innovations."""
     half_life: MaybeFloat
     """Steps in which the slowest AR component halves."""
-    ar_roots: list[Root]
-    """Roots of 1 - ar[1] z - …, nearest first; `d` adds that many at 1, which are not listed."""
-    ma_roots: list[Root]
-    """Roots of 1 + ma[1] z + …, nearest first."""
-    rows: list[TheoryRow]
+    ar_roots: tuple[Root, ...]
+    """Roots of 1 - ar[1] z - …, times the seasonal polynomial, nearest first. Those of differences are not listed."""
+    ma_roots: tuple[Root, ...]
+    """Roots of 1 + ma[1] z + …, times the seasonal polynomial, nearest first."""
+    rows: tuple[TheoryRow, ...]
     """A row for each lag."""
     frequency: Array | None
     """Frequencies from 0 to 0.5 cycles a step."""
     spectral_density: GappedArray | None
     """The expected `power` of `/v1/spectrum` at each frequency; flat at the variance for white noise."""
-    times: list[int] | None
+    times: tuple[int, ...] | None
     """The times that were asked for."""
     means: Array | None
     """The mean of Y at each of `times`."""
@@ -94,105 +98,115 @@ class Theory:
     notes: tuple[Note, ...]
     """What to keep in mind about the model."""
 
+    @table("lags")
+    def lags_table(self) -> tuple[TheoryRow, ...]:
+        return self.rows
 
-def _roots(polynomial: Floats) -> list[Root]:
-    return [Root(z.real, z.imag + 0.0, abs(z)) for z in arma.roots(polynomial).tolist()]
+    @table("spectrum")
+    def spectrum_table(self) -> Columns:
+        """Empty for a model that has no spectrum."""
+        if self.frequency is None:
+            return {"frequency": (), "spectral_density": ()}
+        return {"frequency": self.frequency, "spectral_density": self.spectral_density}
 
-
-def _start_effects(model: Model, start: Initial, times: Sequence[int]) -> Floats:
-    """How Y(times) moves with each independent unit of noise in the start: its own, and innovations beside it."""
-    order, q, n = len(start.values), len(model.ma), max(times)
-    given = order if start.at == "first" else 0
-    bare = Model(ar=model.ar, d=model.d, ma=model.ma)
-    sources = [(i, start.sd) for i in range(order) if start.sd]
-    sources += [(order + q + t, model.innovation_std_dev) for t in range(max(given - q, 0), min(given, n))]
-    effects = np.zeros((len(times), len(sources)))
-    for column, (position, size) in enumerate(sources):
-        checkpoint()
-        unit = np.zeros((1, order + q + n))
-        unit[0, position] = size
-        effects[:, column] = paths.from_start(bare, start.at, unit[:, :order], unit[:, order:])[0, np.array(times) - 1]
-    return effects
+    @table("moments")
+    def moments_table(self) -> Columns:
+        """A row for each of `times`."""
+        if self.means is None or self.covariance is None:
+            return {"t": (), "mean": (), "variance": ()}
+        return {"t": self.times, "mean": self.means, "variance": self.covariance.diagonal().copy()}
 
 
-def moments(model: Model, initial: Initial | None, times: Sequence[int]) -> tuple[Floats, Floats]:
-    """The means and the covariance matrix of Y at `times`, from the start that `simulate` uses."""
-    ar, ma = paths.coefficients(model)
-    at, sigma, last = np.array(times), model.innovation_std_dev, max(times)
-    if initial is None and not model.d and arma.is_stationary(ar):
-        autocovariances = arma.autocovariances(ar, ma, last - min(times)) * sigma * sigma
-        return paths.trend_line(model, at.astype(np.float64)), autocovariances[np.abs(at[:, None] - at)]
-    start = paths.start_of(model, initial)
-    means = paths.from_start(model, start.at, np.array([start.values]), np.zeros((1, len(ma) + last)))[0, at - 1]
-    effects = _start_effects(model, start, times)
-    covariance = effects @ effects.T
-    # Y(t) takes psi(t - s) e(s) from each later innovation; the leading zero serves s > t.
-    response = np.concatenate(([0.0], sigma * arma.impulse_response(ar, ma, model.d, last - 1)))
-    block = max(2**20 // len(times), 1)
-    for first in range(len(start.values) if start.at == "first" else 0, last, block):
-        checkpoint()
-        weights = response[np.maximum(at[:, None] - np.arange(first, min(first + block, last)), 0)]
-        covariance += weights @ weights.T
-    return means, covariance
+def _roots(plain: ArrayLike, seasonal: ArrayLike, period: int) -> tuple[Root, ...]:
+    found = arma.roots(plain, seasonal, period).tolist()
+    return tuple(Root(real=z.real, imag=z.imag + 0.0, modulus=abs(z)) for z in found)
 
 
-def _pacf(ar: Floats, ma: Floats, acf: Floats) -> Floats:
-    if ma.any():
-        return partial_autocorrelations(acf)
-    own = [step[-1] for step in arma.predictors(ar) or []]  # exactly zero past p
+def _pacf(process: Process, acf: Floats) -> Floats:
+    if process.ma.any():
+        return levinson.partial_autocorrelations(acf)
+    own = levinson.predictors(process.ar).diagonal()  # exactly zero past p
     return np.concatenate((own, np.zeros(len(acf))))[: len(acf)]
 
 
-def theory(model: Model, lags: int = 20, initial: Initial | None = None, times: Sequence[int] = ()) -> Theory:
+def _rows(process: Process, unit_autocovariances: Floats) -> tuple[TheoryRow, ...]:
+    lags, sigma = len(unit_autocovariances) - 1, process.model.innovation_std_dev
+    autocovariances = unit_autocovariances[1:] * sigma * sigma
+    acf = unit_autocovariances[1:] / unit_autocovariances[0]
+    pacf = _pacf(process, acf) if process.settles else acf
+    response = process.impulse_response(lags)
+    columns = (autocovariances, acf, pacf, response[1:], response.cumsum()[1:])
+    return tuple(map(TheoryRow, range(1, lags + 1), *(column.tolist() for column in columns)))
+
+
+def _has_moments(model: Model) -> bool:
+    """The exponential of a heavy-tailed value has no mean, and only that of a normal one has a closed form."""
+    return not model.log or model.noise.type == "gaussian"
+
+
+def _moments(process: Process, start: paths.Start, times: Sequence[int]) -> tuple[Floats, Floats]:
+    means, covariance = moments.means(process, start, times), moments.covariance(process, start, times)
+    if process.model.log:
+        means, covariance = moments.exponentiated(means, covariance)
+    if not (np.isfinite(means).all() and np.isfinite(covariance).all()):
+        raise Unanswerable("path_overflows", "The moments pass the range of float64 at these times.", "/times")
+    return read_only(means), read_only(covariance)
+
+
+def _notes(process: Process, initial: Initial | None, times: Sequence[int]) -> Iterator[Note]:
+    model = process.model
+    if not process.settles:
+        advice = None if times or not _has_moments(model) else Advice("See its moments", {"times": (1, 10, 100)})
+        yield Note("not_stationary", "The model has no fixed mean, variance or ACF.", advice)
+    elif model.slope or model.has_terms:
+        yield Note("trend_stationary", "The mean moves with time; the variance and ACF are about that moving mean.")
+    if process.settles and initial:
+        yield Note("given_start", "Only the means and covariances at given times follow the start.")
+    if model.log:
+        message = "The means and covariances at given times are of Y itself. All else describes its logarithm."
+        yield Note("log_scale", message)
+    if times and not _has_moments(model):
+        yield Note("no_moments", "A model of the logarithm has moments in closed form only with Gaussian noise.")
+
+
+@gate
+def theory(model: Model, lags: Count = 20, initial: Initial | None = None, times: Sequence[Count] = ()) -> Theory:
     """Moments, correlations, roots and responses of a model."""
-    ar, ma = paths.coefficients(model)
-    paths.start_of(model, initial)
-    settles = not model.d and arma.is_stationary(ar)
-    stationary = settles and not model.slope
+    process, season, sigma = Process.of(model), model.season, model.innovation_std_dev
+    start = paths.start_of(process, initial)
+    stationary = process.settles and not model.slope and not model.has_terms
     strictly = stationary and model.noise.type != "sinusoidal"
-    sigma, ar_roots = model.innovation_std_dev, _roots(-ar)
-    notes = []
+    ar_roots = _roots(np.negative(model.ar), np.negative(season.ar), season.period)
+    decay = math.log(ar_roots[0].modulus) if process.settles and ar_roots else 0.0
 
-    unit = arma.autocovariances(ar, ma, lags) if settles else np.full(lags + 1, np.nan)
-    acf, autocovariances = unit[1:] / unit[0], unit * sigma * sigma
-    response = arma.impulse_response(ar, ma, model.d, lags)
-    columns = autocovariances[1:], acf, _pacf(ar, ma, acf) if settles else acf, response[1:], response.cumsum()[1:]
-    intercept = model.intercept
-    if intercept is None:
-        intercept = (
-            math.nan if model.slope and ar.any() else paths.stationary_level(model) * paths.mean_reversion(model)
-        )
-    decay = math.log(ar_roots[0].modulus) if settles and ar_roots else 0.0
+    unit_autocovariances = np.full(lags + 1, np.nan)
+    frequency = density = None
+    if process.settles:
+        unit_autocovariances = arma.autocovariances(process.ar, process.ma, lags)
+        frequency = read_only(np.linspace(0, 0.5, FREQUENCY_COUNT))
+        density = read_only(arma.spectral_density(process.ar, process.ma, frequency) * sigma * sigma)
+    means, covariance = _moments(process, start, times) if times and _has_moments(model) else (None, None)
 
-    means, covariance = moments(model, initial, times) if times else (None, None)
-    if means is not None and covariance is not None and not np.isfinite(np.append(means, covariance)).all():
-        raise Unanswerable("path_overflows", "The moments pass the range of float64. Ask for earlier times.", "/times")
-    if not settles:
-        notes.append(Note("not_stationary", "The model has no fixed mean, variance or ACF; ask for `times` instead."))
-    elif model.slope:
-        notes.append(Note("trend_stationary", "The mean moves along a line; the variance and ACF are about that line."))
-    if settles and initial:
-        notes.append(Note("given_start", "Only `means` and `covariance` follow the start; the rest is the long run."))
     return Theory(
         name=model.name,
         model=model,
         lags=lags,
         stationary=stationary,
         strictly_stationary=strictly,
-        invertible=arma.is_stationary(-ma),
+        invertible=arma.is_stationary(np.negative(model.ma)) and arma.is_stationary(np.negative(season.ma)),
         ergodic=strictly,
-        mean=paths.stationary_level(model) if stationary else math.nan,
-        intercept=intercept + 0.0,
-        variance=float(autocovariances[0]),
+        mean=process.level if stationary else math.nan,
+        intercept=intercept(model) + 0.0,
+        variance=float(unit_autocovariances[0] * sigma * sigma),
         sigma=sigma,
         half_life=math.log(2) / decay if decay > 0 else math.nan,
         ar_roots=ar_roots,
-        ma_roots=_roots(ma),
-        rows=list(map(TheoryRow, range(1, lags + 1), *(column.tolist() for column in columns))),
-        frequency=FREQUENCIES if settles else None,
-        spectral_density=arma.spectral_density(ar, ma, FREQUENCIES) * sigma * sigma if settles else None,
-        times=list(times) or None,
+        ma_roots=_roots(model.ma, season.ma, season.period),
+        rows=_rows(process, unit_autocovariances),
+        frequency=frequency,
+        spectral_density=density,
+        times=tuple(times) or None,
         means=means,
         covariance=covariance,
-        notes=tuple(notes),
+        notes=tuple(_notes(process, initial, times)),
     )
