@@ -91,6 +91,8 @@ class Data:
     """The time between values: an ISO 8601 duration, `trading_day`, or a number where times are plain numbers."""
     transform: tuple[str, ...]
     """The transforms applied, in order."""
+    labels: Mapping[str, str] | None = field(default=None, hash=False)
+    """The labels of a Prometheus series."""
 
 
 @result

@@ -9,14 +9,14 @@ from service.domain.series.series import Series
 from service.errors import Unanswerable
 from service.settings import Limits
 from service.tables.table import column_of, joined
-from service.tables.times.column import Times, read_times
+from service.tables.times.column import RowTimes, read_times
 from service.tables.times.grid import make_grid
 from service.tables.values.numbers import Locale
 
 _PIECE = 50_000
 
 
-def _times(time: list[object] | Floats) -> Times:
+def _times(time: list[object] | Floats) -> RowTimes:
     pieces = range(0, len(time), _PIECE)
     column = joined([column_of(time[at : at + _PIECE]) for at in pieces]) if isinstance(time, list) else time
     try:

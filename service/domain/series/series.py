@@ -95,6 +95,7 @@ class Series:
     rounding: float = 0.0
     # The seasons that the request named, in steps; empty for none, and None if it left them to be found.
     given_periods: tuple[float, ...] | None = None
+    labels: Mapping[str, str] | None = None  # those of a Prometheus series
     extent: tuple[int, float, float] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -134,9 +135,18 @@ class Series:
     def data(self) -> Data:
         """What a reply says of this series."""
         time = self.time
-        start, end, step = (time.label(0), time.label(-1), time.step and time.step.label) if time else (None,) * 3
-        missing = self.gaps + self.dropped
-        return Data(self.n, missing, self.column, self.time_column, self.unit, start, end, step, self.transform)
+        return Data(
+            n=self.n,
+            n_missing=self.gaps + self.dropped,
+            column=self.column,
+            time_column=self.time_column,
+            unit=self.unit,
+            start=time.label(0) if time else None,
+            end=time.label(-1) if time else None,
+            step=time.step.label if time and time.step else None,
+            transform=self.transform,
+            labels=None if self.labels is None else dict(self.labels),
+        )
 
     def noting(self, code: str, message: str, advice: Advice | None = None) -> "Series":
         return replace(self, notes=(*self.notes, Note(code, message, advice)))

@@ -121,3 +121,8 @@ def describe_duration(seconds: float) -> str:
     length, name = next((unit for unit in units if seconds >= 0.995 * unit[0]), (1.0, "second"))
     amount = f"{seconds / length:.3g}"
     return f"{amount} {name}" if amount == "1" else f"{amount} {name}s"
+
+
+US_PER_SECOND = 1_000_000
+US_PER_HOUR = 3600 * US_PER_SECOND
+US_PER_DAY = 24 * US_PER_HOUR

@@ -31,7 +31,7 @@ _YEAR_ROW = r"(?i)^\s*[0-9]{4}( (m13|q05|s03|a01|annual))?\s*$"
 _QUARTER_ROW = r"(?i)^\s*[0-9]{4}[- ]?q0?[1-4]\s*$"
 
 
-class Times(NamedTuple):
+class RowTimes(NamedTuple):
     """A time for each row, in the file's order: int64 microseconds since 1970, or float64 plain numbers."""
 
     points: NDArray[Any]
@@ -44,24 +44,24 @@ class Times(NamedTuple):
     def is_calendar(self) -> bool:
         return self.points.dtype.kind == "i"
 
-    def take(self, rows: Rows) -> "Times":
+    def take(self, rows: Rows) -> "RowTimes":
         absent, summaries = (None if mask is None else mask[rows] for mask in (self.absent, self.summaries))
-        return Times(self.points[rows], self.utc, self.notes, absent, summaries)
+        return RowTimes(self.points[rows], self.utc, self.notes, absent, summaries)
 
 
-def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | None) -> Times:
+def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | None) -> RowTimes:
     if (wrong := np.abs(numbers) > 1e100).any():
         row = int(wrong.argmax())
         raise bad_cell("bad_time", place(row), title, float(numbers[row]), _NOT_A_TIME)
     absent = np.isnan(numbers)
     if absent.all():
-        return Times(numbers, absent=absent)
+        return RowTimes(numbers, absent=absent)
     if absent.any():
         filled = np.where(absent, numbers[absent.argmin()], numbers)
         return _from_numbers(filled, title, place, expected)._replace(absent=absent)
 
-    def read_as(points: Integers, form: str, utc: bool = False) -> Times:
-        return Times(points, utc, (Note("time_format", f"The times in {title} were read as {form}."),))
+    def read_as(points: Integers, form: str, utc: bool = False) -> RowTimes:
+        return RowTimes(points, utc, (Note("time_format", f"The times in {title} were read as {form}."),))
 
     if packed := decoded(numbers, expected):
         return read_as(*packed)
@@ -74,15 +74,15 @@ def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | Non
         # A spreadsheet keeps a time as a fraction of a day, often saved to fewer digits than a second needs.
         seconds = np.rint((numbers - _SPREADSHEET_1970) * (DAY / SECOND)).astype(np.int64)
         return read_as(seconds * SECOND, "spreadsheet dates, in days since 1899-12-30")
-    return Times(numbers)
+    return RowTimes(numbers)
 
 
-def _from_stamps(parsed: Stamps, column: Column, title: str, place: Place) -> Times:
+def _from_stamps(parsed: Stamps, column: Column, title: str, place: Place) -> RowTimes:
     local, offsets = parsed.local, parsed.offsets
     if not len(local) or offsets.max() == NO_OFFSET:
-        return Times(local)
+        return RowTimes(local)
     if offsets.min() == offsets.max() == 0:
-        return Times(local, utc=True)
+        return RowTimes(local, utc=True)
     if (bare := offsets == NO_OFFSET).any():
         row = int((bare != (bare.mean() > 0.5)).argmax())
         problem = "differs from the other times in having or lacking a UTC offset. Give one for all or for none."
@@ -90,8 +90,8 @@ def _from_stamps(parsed: Stamps, column: Column, title: str, place: Place) -> Ti
     instants = local - offsets * np.int64(60 * SECOND)
     if not (local % DAY).any():
         # Local midnights name days, which a change of the clocks does not make unequal.
-        return Times(local, notes=(Note("time_zone", f"The times in {title} are local midnights, read as dates."),))
-    return Times(instants, True, (Note("time_zone", f"The times in {title} were converted to UTC."),))
+        return RowTimes(local, notes=(Note("time_zone", f"The times in {title} are local midnights, read as dates."),))
+    return RowTimes(instants, True, (Note("time_zone", f"The times in {title} were converted to UTC."),))
 
 
 def _coverage(parsed: Stamps) -> float:
@@ -172,7 +172,7 @@ def _check_short_years(local: Integers, text: pl.Series, title: str, place: Plac
     return Note("two_digit_years", f"In {title}, years of two digits were read as {span}.")
 
 
-def _from_dates(text: pl.Series, title: str, place: Place) -> Times:
+def _from_dates(text: pl.Series, title: str, place: Place) -> RowTimes:
     digits, short_years = text, False
     if not any(stamps.parse(text, order).all_valid for order in (stamps.DAY_FIRST, stamps.MONTH_FIRST)):
         digits, short_years = in_digits(text)
@@ -197,7 +197,7 @@ def _summary_rows(text: pl.Series) -> pl.Series:
     return years & False
 
 
-def _from_text(text: pl.Series, title: str, place: Place) -> Times:
+def _from_text(text: pl.Series, title: str, place: Place) -> RowTimes:
     if (parsed := stamps.parse(text)).all_valid:
         return _from_stamps(parsed, text, title, place)
     text = text.fill_null("")
@@ -211,11 +211,11 @@ def _from_text(text: pl.Series, title: str, place: Place) -> Times:
     if count := int(summaries.sum()):
         message = f"Rows for whole years or quarters among the shorter periods were left out: {count}."
         notes += (Note("summary_rows", message),)
-    return Times(points, times.utc, notes, absent, summaries)
+    return RowTimes(points, times.utc, notes, absent, summaries)
 
 
-def read_times(column: Column, title: str, place: Place, locale: Locale, expected: str | None = None) -> Times:
-    """Times, or a refusal that names a cell. `expected` is what numbers likely are: "date", "week" or "day"."""
+def read_times(column: Column, title: str, place: Place, locale: Locale, expected: str | None = None) -> RowTimes:
+    """RowTimes, or a refusal that names a cell. `expected` is what numbers likely are: "date", "week" or "day"."""
     if isinstance(column, Stamps):
         return _from_stamps(column, column, title, place)
     if isinstance(column, pl.Series):
@@ -224,3 +224,6 @@ def read_times(column: Column, title: str, place: Place, locale: Locale, expecte
         if DATE in kinds or NUMBER not in kinds:
             return _from_text(column, title, place)
     return _from_numbers(read_numbers(column, title, place, locale).values, title, place, expected)
+
+
+Times = RowTimes  # until tables/structure uses the new name

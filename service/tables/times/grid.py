@@ -12,7 +12,7 @@ from service.domain.series.series import Series
 from service.domain.series.timeline import Step, Timeline
 from service.settings import Limits
 from service.tables.table import Rows
-from service.tables.times.column import Times
+from service.tables.times.column import RowTimes
 from service.tables.times.stamps import DAY, HOUR, SECOND, Integers
 from service.tables.times.steps import Spacing, find_spacing, is_weekend
 
@@ -55,7 +55,7 @@ class Grid:
         return replace(series.take(~self.weekends), time=weekdays).noting("trading_days", message)
 
 
-def _timeline(points: NDArray[Any], step: Step | None, times: Times) -> Timeline:
+def _timeline(points: NDArray[Any], step: Step | None, times: RowTimes) -> Timeline:
     """The points in the coarsest type that loses nothing."""
     if not times.is_calendar:
         whole = not (points % 1).any() and np.abs(points).max(initial=0) < 2**53
@@ -70,7 +70,7 @@ def _timeline(points: NDArray[Any], step: Step | None, times: Times) -> Timeline
     return Timeline(np.ascontiguousarray(points).view("datetime64[us]"), step, times.utc)
 
 
-def _label(point: NDArray[Any], times: Times) -> str | float:
+def _label(point: NDArray[Any], times: RowTimes) -> str | float:
     return _timeline(point, None, times).label(0)
 
 
@@ -102,7 +102,7 @@ def _gaps_recur(jumps: Integers) -> bool:
     return bool(max(np.ptp(runs), np.ptp(jumps[at])) <= slack and max(at[0], len(jumps) - at[-1]) <= runs.max() + slack)
 
 
-def _without_strays(spacing: Spacing, points: NDArray[Any], times: Times) -> tuple[Spacing | None, list[Note]]:
+def _without_strays(spacing: Spacing, points: NDArray[Any], times: RowTimes) -> tuple[Spacing | None, list[Note]]:
     """Close the gap to a first or last time that is further off than all the others span."""
     if spacing.jumps is None:
         return spacing, []
@@ -136,7 +136,7 @@ def _filled(points: NDArray[Any], places: Integers, step: Step) -> NDArray[Any]:
     return filled
 
 
-def _ordered(points: NDArray[Any], times: Times) -> tuple[Rows, list[Note]]:
+def _ordered(points: NDArray[Any], times: RowTimes) -> tuple[Rows, list[Note]]:
     """The order of rows that are not oldest first. Rows with one time stay as the file has them."""
     order = np.argsort(points, kind="stable")
     if (points[1:] <= points[:-1]).all():
@@ -145,7 +145,7 @@ def _ordered(points: NDArray[Any], times: Times) -> tuple[Rows, list[Note]]:
     return order, [Note("rows_sorted", f"The rows were put in time order; the first out of place was {first}.")]
 
 
-def _spaced(points: NDArray[Any], distances: NDArray[Any], times: Times) -> tuple[Spacing | None, list[Note]]:
+def _spaced(points: NDArray[Any], distances: NDArray[Any], times: RowTimes) -> tuple[Spacing | None, list[Note]]:
     if not len(distances):
         return None, []
     if distances.min() == 0:
@@ -177,7 +177,7 @@ def _spaced(points: NDArray[Any], distances: NDArray[Any], times: Times) -> tupl
     return spacing, notes
 
 
-def make_grid(times: Times, limits: Limits) -> Grid:
+def make_grid(times: RowTimes, limits: Limits) -> Grid:
     """Lay out the rows that have a time of their own."""
     points, notes = times.points, list(times.notes)
     order: Rows = slice(None)

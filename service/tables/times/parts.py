@@ -8,10 +8,11 @@ import polars as pl
 
 from service.domain.results import Note
 from service.errors import listed
-from service.tables.structure.cells import DATE, MONTHS, NUMBER, TEXT, names_time, plain_name
+from service.tables.structure.cells import DATE, NUMBER, TEXT, plain_name
 from service.tables.table import Table, as_text, bad_cell, filled_down
 from service.tables.times.codes import PER_YEAR
-from service.tables.times.column import Times, read_times
+from service.tables.times.column import RowTimes, read_times
+from service.tables.times.patterns import MONTHS, names_time
 from service.tables.times.stamps import SECOND
 from service.tables.values.numbers import Locale
 
@@ -108,17 +109,17 @@ def _composed(table: Table, source: TimeSource) -> pl.Series:
     return first
 
 
-def _clocks(table: Table, index: int, locale: Locale) -> Times:
+def _clocks(table: Table, index: int, locale: Locale) -> RowTimes:
     text, title = as_text(table.column(index)).str.strip_chars(), table.title(index)
     if (~text.str.contains(_CLOCK) & text.str.contains("^[0-9]{4}-")).any():
         cause = " A workbook cannot hold a date before 1900: write such dates as text." if table.is_workbook else ""
         raise bad_cell("bad_time", table.place(0), title, text[0], f"has no date, though later rows do.{cause}")
     times = read_times("1970-01-01 " + text, title, table.place, locale)
     note = Note("time_format", f"The times in {title} have no date, and were read as seconds since midnight.")
-    return Times(times.points / SECOND, notes=(note,), absent=times.absent)
+    return RowTimes(times.points / SECOND, notes=(note,), absent=times.absent)
 
 
-def read_source(table: Table, source: TimeSource, locale: Locale) -> Times:
+def read_source(table: Table, source: TimeSource, locale: Locale) -> RowTimes:
     index = source.indexes[0]
     if len(source.indexes) > 1:
         title = f"columns {listed(table.names[index] for index in source.indexes)}"

@@ -3,7 +3,7 @@
 import polars as pl
 
 from service.domain.deadline import checkpoint
-from service.tables.structure.cells import MONTHS, WEEKDAY_PATTERN
+from service.tables.times.patterns import MONTHS, WEEKDAY_PATTERN
 from service.tables.times.stamps import LAST_SHORT_YEAR
 
 # Abbreviations with several common meanings, such as IST and CST, are refused rather than guessed.
