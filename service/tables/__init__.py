@@ -10,8 +10,9 @@ from service.tables.guard import refusing
 from service.tables.structure import selection
 from service.tables.table import Table
 
-__all__ = ["Table", "from_arrays", "read_table", "select", "select_many"]
+__all__ = ["Table", "as_utf8", "from_arrays", "read_table", "select", "select_many"]
 
+as_utf8 = refusing(files.as_utf8)
 read_table = refusing(files.read_table)
 select = refusing(selection.select)
 select_many = refusing(selection.select_many)

@@ -132,7 +132,7 @@ def test_notes(body, code):
         ("date,v\n" + rows(f"{day:%y/%m/%d}" for day in DAYS[:20]), None, "start or end with the year"),
         ("v\n900B\n1.2K\n1.5M\n", None, "billions or in bytes"),
         (" [1] 1.5 2.5\n [3] 3.5\n", None, "as R prints"),
-        ("Größe,b\n1,2\n3,4\n".encode("cp1252"), "x", "cp1252"),
+        ("Größe,b\n1,2\n3,4\n".encode("cp1252"), "x", "1252"),
         (workbook(a=[("v", "f"), *((at, "=A2*2") for at in (3, 1, 2))]), "f", "formulas"),
         (workbook(a=[("d", "v"), *((datetime(year, 3, 1), 1) for year in range(1880, 1910))]), "v", "before 1900"),
     ],

@@ -12,7 +12,7 @@ from service.tables.counting import count_lines
 from service.tables.formats.blocks import BLOCK, NO_DELIMITER, SMALL, split_rows, tab_separated, text_blocks
 from service.tables.structure.cells import DATE, EMPTY, MARK, NUMBER, TEXT, kind_of
 from service.tables.structure.layout import CONVINCING, Layout, Run, find_run, lay_out
-from service.tables.structure.rows import Body
+from service.tables.structure.rows import DataRows
 from service.tables.table import Table
 from service.tables.values.numbers import Locale
 
@@ -123,7 +123,7 @@ def _one_line(data: bytes, limits: Limits) -> Table:
         )
     limits.require("max_values", count_lines(lines), "values")
     layout = Layout(0, 1, None, [NUMBER], [cells[:CONVINCING]], [[""]], 0)
-    table = Body(partial(text_blocks, lines, 0, NO_DELIMITER, 1), layout, limits, NO_DELIMITER, 1).table()
+    table = DataRows(partial(text_blocks, lines, 0, NO_DELIMITER, 1), layout, limits, NO_DELIMITER, 1).table()
     message = "The body is one line, and was read as a list of numbers. To send a file with curl, use --data-binary."
     table.notes += (Note("one_line", message),)
     return table
@@ -169,4 +169,4 @@ def read_delimited(data: bytes, limits: Limits) -> Table:
     if aligned:
         data, delimiter = tab_separated(data), "\t"
     blocks = partial(text_blocks, data, _offset_of_row(data, run, layout.start), delimiter, layout.width, floats)
-    return Body(blocks, layout, limits, _SPACES if aligned else delimiter, layout.start + 1).table()
+    return DataRows(blocks, layout, limits, _SPACES if aligned else delimiter, layout.start + 1).table()

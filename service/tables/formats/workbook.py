@@ -24,7 +24,7 @@ from service.domain.results import Note
 from service.errors import Refusal, Unanswerable, Unreadable, Unsupported, listed, quoted
 from service.settings import Limits
 from service.tables.structure.layout import CONVINCING, Run, find_run, lay_out
-from service.tables.structure.rows import Block, Body
+from service.tables.structure.rows import Block, DataRows
 from service.tables.table import Column, Names, Table, cell_text, column_of
 from service.tables.times.stamps import BYTES, Bytes, Integers
 
@@ -187,7 +187,7 @@ def table_of_rows(rows: Callable[[], SheetRows], limits: Limits, run: Run | None
     if not run.members:
         raise Unanswerable("no_values", "No rows of numbers were found. Send a table with a column of numbers.")
     layout = lay_out(run)
-    return Body(
+    return DataRows(
         partial(row_blocks, rows, layout.start, layout.width, limits), layout, limits, None, layout.start + 1
     ).table()
 

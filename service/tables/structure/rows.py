@@ -71,7 +71,7 @@ def _is_empty(column: Column) -> Mask:
 
 
 @dataclass
-class Body:
+class DataRows:
     """The rows below a header. `blocks` starts again from the first of them each time it is called."""
 
     blocks: Callable[[], Iterable[Block]]

@@ -12,7 +12,7 @@ from service.errors import Refusal, Unanswerable, listed, quoted
 from service.settings import Limits
 from service.tables.structure.catalogue import Catalogue, Offer
 from service.tables.structure.cells import DATE
-from service.tables.structure.pivots import years_by_periods
+from service.tables.structure.pivots import series_in_rows, years_by_periods
 from service.tables.table import Place, Rows, Table, take
 from service.tables.times.column import Times
 from service.tables.times.grid import Grid, make_grid
@@ -133,6 +133,7 @@ def select(
 ) -> Series:
     """One series. `column` may be left out where the table offers only one."""
     limits.require("max_regressors", len(regressors), "regressors")
+    table = series_in_rows(table, limits) if table.times_in_header else table
     if column in (None, "value") and not regressors and "value" not in table.names:
         table = years_by_periods(table) or table
     catalogue = Catalogue(table, limits, [] if column is None else [column], time_column, regressors)
@@ -152,6 +153,7 @@ def select_many(
 ) -> dict[str, Series | Refusal]:
     """Some series, or all, by name. What is wrong with one alone is returned in its place."""
     limits.require("max_regressors", len(regressors), "regressors")
+    table = series_in_rows(table, limits) if table.times_in_header else table
     limits.require("max_batch_series", len(columns or ()), "series")
     catalogue = Catalogue(table, limits, columns, time_column, regressors)
     builder = _Builder(catalogue, limits, regressors)
