@@ -1,0 +1,112 @@
+"""The evidence for one period.
+
+Over a whole number of cycles, a fixed pattern puts all its power on the period's harmonics, and the Fourier
+frequencies between them hold only noise. Comparing the two in narrow bands is an F test that holds for any smooth
+spectrum, so neither a wandering level nor a drifting cycle passes for a season.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, special
+
+from service.domain.analyses.significance import LOG_10, chi_squared_p
+from service.domain.deadline import checkpoint
+from service.domain.modelling.seasons.whitening import clipped, ordinary_size
+from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
+
+WINDOW, CYCLES = 20_000, 8  # a period is judged on the latest values: the greater of this many and these cycles
+LEAST_BACKGROUND = 12  # frequencies of noise in a band: fewer cost power, and more assume a flatter spectrum
+REACH = 25  # noise is measured no further than this many frequencies from a harmonic
+MOST_HARMONICS = 60  # more would reward two spikes that share a phase by chance
+SPIKES_FROM = 48  # in a shorter period, a spike is a large enough part of the pattern for the F test
+NEARLY_WHOLE = 0.02  # a series may lack this share of its last cycle, as 730 days do of two years
+
+
+class Evidence(NamedTuple):
+    """The power at the harmonics over the power beside them, and the natural logarithm of its p-value."""
+
+    ratio: float
+    log_p: float
+
+
+NONE = Evidence(1.0, 0.0)
+
+
+def whole_cycles(count: int, period: float) -> int:
+    return int(count / period + NEARLY_WHOLE)
+
+
+@kernel(VECTOR, VECTOR, INT)
+def _bands(power: Floats, weights: Floats, cycles: int) -> Floats:
+    """A column for each band: the power at its harmonics and their number, then the same for the noise."""
+    harmonics = min((len(power) - 1) // cycles, MOST_HARMONICS)
+    bands = np.zeros((4, harmonics + 1))
+    band = 0
+    for harmonic in range(1, harmonics + 1):
+        center = harmonic * cycles
+        for k in range(center - min(cycles // 2, REACH), min(center + min((cycles - 1) // 2, REACH) + 1, len(power))):
+            row = 0 if k == center else 2
+            bands[row, band] += weights[k] * power[k]
+            bands[row + 1, band] += weights[k]
+        to_come = (len(power) - 1 - center) * (cycles - 1) / cycles
+        if bands[1, band] > 0 and min(bands[3, band], to_come) >= LEAST_BACKGROUND:
+            band += 1
+    used = band + 1 if bands[1, band] > 0 and bands[3, band] > 0 else band
+    return bands[:, :used].copy()
+
+
+def _harmonics(residuals: Floats, size: int, cycles: int, known: tuple[float, ...]) -> Evidence:
+    transform = fft.rfft(residuals, size)
+    weights = np.ones(len(transform))
+    if size % 2 == 0:
+        weights[-1] = 0.5  # the highest frequency has a cosine and no sine
+    for other in known:
+        taken = np.rint(np.arange(1, other // 2 + 1) * (size / other)).astype(np.int64)
+        weights[taken[taken < len(weights)]] = 0.0
+    signal, lines, noise, others = _bands(transform.real**2 + transform.imag**2, weights, cycles)
+    if not len(signal) or not signal.any():
+        return NONE
+    noise += 1e-12 * signal.max()
+    each = np.maximum(special.betainc(others, lines, noise / (noise + signal)), 1e-300)
+    # Fisher's combination of the first 1, 2, 4, ... bands: a smooth pattern is all in the first, and a spike in all.
+    sums = -np.log(each).cumsum()
+    counts = sorted({min(2**power, len(each)) for power in range(len(each).bit_length() + 1)})
+    log_p, best = min((_log_gamma_tail(count, sums[count - 1]), count) for count in counts)
+    ratio = signal[:best].sum() / (noise * lines / others)[:best].sum()
+    return Evidence(float(ratio), min(log_p + 0.5 * math.log(len(counts)), 0.0))
+
+
+def _log_gamma_tail(count: int, total: float) -> float:
+    return chi_squared_p(2 * float(total), 2 * count).log10 * LOG_10
+
+
+def _recurrence(residuals: Floats, period: int, cycles: int) -> float:
+    """The log p-value for the largest values falling at one phase, give or take a step, as a nightly job's do."""
+    grid, log_p = residuals[-cycles * period :].reshape(cycles, period), 0.0
+    ordinary = ordinary_size(residuals)
+    for signed in (grid, -grid):
+        large = signed[signed > ordinary]
+        if len(large) < min(cycles, 3):
+            continue
+        hit = signed >= np.sort(large)[-2 * cycles :][0]
+        hit = hit | np.roll(hit, 1, axis=1) | np.roll(hit, -1, axis=1)
+        counts = hit.sum(axis=0)
+        tail = special.bdtrc(counts.max() - 1, cycles, counts.mean() / cycles)
+        log_p = min(log_p, math.log(max(2 * period * tail, 1e-300)))
+    return log_p
+
+
+def evidence(residuals: Floats, period: float, known: tuple[float, ...] = ()) -> Evidence:
+    """Test two cycles or more of whitened values, less the `known` periods, for a pattern of this period."""
+    checkpoint()
+    cycles = whole_cycles(min(len(residuals), max(WINDOW, math.ceil(CYCLES * period))), period)
+    size = round(cycles * period)
+    residuals = residuals[-size:]
+    shown = _harmonics(clipped(residuals, cycles), size, cycles, known)
+    if period >= SPIKES_FROM and period.is_integer():
+        return Evidence(
+            shown.ratio, min(shown.log_p, _recurrence(residuals, int(period), len(residuals) // int(period)))
+        )
+    return shown

@@ -1,0 +1,178 @@
+"""The seasons of a series: those asked for, or else those of its schedule that it shows, then those of its data."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from service.domain.analyses.significance import PValue
+from service.domain.modelling.seasons.candidates import DAYS, FAMILIAR, Periodogram
+from service.domain.modelling.seasons.evidence import CYCLES, NONE, WINDOW, Evidence, evidence, whole_cycles
+from service.domain.modelling.seasons.whitening import phase_means, phases, tamed, whitened, without_season
+from service.domain.numerics.kernels import Floats
+from service.domain.series.series import Series
+
+EXPECTED_LEVEL = 0.01  # the chance of seeing a calendar's season where there is none
+LEVEL = 0.004  # the same for all familiar periods together, and for all the others
+FAMILIAR_TRIES = 20  # about how many familiar periods fit in a series
+TRIES_PER_VALUE = 10  # for any other period; calibrated on AR(2) cycles by benchmarks/seasons.py
+LEAST_SHARE = 0.05  # for a further season that no calendar suggests: strong seasons leave faint lines beside them
+SIDEBAND = 0.1  # of the distance between harmonics
+AS_CLEAR = 0.8  # a divisor with this share of the log p-value shows the pattern about as well
+MOST_SEASONS = 3
+LEAST_VALUES, LEAST_TO_SEARCH = 6, 12
+YEAR_OF_DAYS = 365.25
+
+
+@dataclass(frozen=True)
+class Season:
+    """A pattern that repeats."""
+
+    period: float
+    """The length of a cycle in steps, whole or not."""
+    share: float
+    """The share of the variance about the level that the average pattern holds, with outliers compressed."""
+    statistic: float
+    """The power at the period's harmonics over the power beside them: about 1 where there is no season."""
+    p: PValue
+    """The chance of that without a season, allowing for the search over periods."""
+
+
+class _Search:
+    """The seasons accepted so far, and the whitened values that they leave."""
+
+    def __init__(self, values: Floats, transform: tuple[str, ...]) -> None:
+        self.values = values
+        # A seasonal difference doubles the noise at some frequencies, in a comb that the test takes for smooth.
+        self.inflation = 2 ** sum(step.startswith("diff:") and step != "diff:1" for step in transform)
+        self.residuals = whitened(values)
+        self.found: dict[float, Evidence] = {}
+        self._removed = 0
+
+    def rest(self) -> Floats:
+        for period in list(self.found)[self._removed :]:
+            self.residuals = without_season(self.residuals, period)
+        self._removed = len(self.found)
+        return self.residuals
+
+    def test(self, period: float) -> Evidence:
+        if whole_cycles(len(self.values), period) < 2:
+            return NONE
+        shown = evidence(self.rest(), float(period), tuple(self.found))
+        return Evidence(shown.ratio, shown.log_p / self.inflation)
+
+    def adds_to(self, part: float, period: float) -> bool:
+        """Whether there is more to the pattern of `period` than that of its divisor `part`."""
+        return evidence(without_season(self.rest(), part), period, (*self.found, part)).log_p < math.log(LEVEL)
+
+    def expect(self, period: float) -> None:
+        """Accept a period that a calendar vouches for, if the data shows it."""
+        if period not in self.found and (shown := self.test(period)).log_p < math.log(EXPECTED_LEVEL):
+            self.found[period] = shown
+
+    def discover(self) -> bool:
+        """Accept the best period that the data proposes, if it passes."""
+        periodogram = Periodogram(self.rest())
+        proposed = [period for period in periodogram.periods() if not self._is_sideband(period)]
+        tested = {period: self._charged(period, self.test(period)) for period in proposed}
+        passing = {period: shown for period, shown in tested.items() if shown.log_p < math.log(LEVEL)}
+        if passing:
+            best = min(passing, key=lambda period: (passing[period].log_p, period))
+            period, shown = self._shortest(best), passing[best]
+        elif not self.found and (echo := periodogram.echo()):
+            period, shown = echo[0], self._charged(echo[0], echo[1])
+        else:
+            return False
+        if shown.log_p >= math.log(LEVEL) or period in self.found:
+            return False
+        unexpected = bool(self.found) and period not in DAYS
+        if unexpected and _shares(self.values, sorted([*self.found, period]))[period] < LEAST_SHARE:
+            return False
+        self.found[period] = shown
+        # What repeats every 7 steps, or as a day does, is probably on a calendar.
+        if period in (7, *DAYS):
+            self.expect(YEAR_OF_DAYS if period == 7 else 7 * period)
+        return True
+
+    def _is_sideband(self, period: float) -> bool:
+        """A pattern that changes, or a clock that slips, spreads power to either side of a season's harmonics."""
+        ratios = (known / period for known in self.found)
+        return any(ratio > 0.5 and abs(ratio - round(ratio)) < SIDEBAND for ratio in ratios)
+
+    def _charged(self, period: float, shown: Evidence) -> Evidence:
+        """With the p-value multiplied by the number of periods that had the same chance."""
+        tries = FAMILIAR_TRIES if period in FAMILIAR else TRIES_PER_VALUE * len(self.values)
+        return Evidence(shown.ratio, shown.log_p + math.log(tries))
+
+    def _shortest(self, period: float) -> float:
+        """A multiple of a season passes its test too. Go down to the divisor that holds the whole pattern."""
+        for parts in (7, 2, 3, 5, 11, 13):
+            part = period / parts
+            if part < 2 or not part.is_integer():
+                continue
+            log_p = self.test(part).log_p
+            is_day = parts == 7 and part in DAYS and log_p < math.log(LEVEL)
+            if is_day or (log_p < AS_CLEAR * self.test(period).log_p and not self.adds_to(part, period)):
+                return self._shortest(part)
+        return period
+
+
+def _about_level(values: Floats, width: int) -> Floats:
+    """The values less their mean over the `width` positions around each, or the nearest such stretch."""
+    sums = np.concatenate(([0.0], values.cumsum()))
+    means = (sums[width:] - sums[:-width]) / width
+    return np.asarray(values - means[np.clip(np.arange(len(values)) - width // 2, 0, len(means) - 1)])
+
+
+def _shares(values: Floats, periods: list[float]) -> dict[float, float]:
+    """What each period's pattern adds to the shorter ones', less what as many means would take from noise."""
+    values = values[-max(WINDOW, math.ceil(CYCLES * periods[-1])) :]
+    rest = _about_level(values, min(round(periods[-1]), len(values)))
+    total = left = float(rest @ rest) + 1e-300
+    shares = {}
+    for period in periods:
+        phase = phases(len(rest), period)
+        rest = rest - phase_means(rest, phase)
+        means, remains = int(phase.max()), float(rest @ rest)
+        by_chance = remains * means / max(len(rest) - means, 1)
+        shares[period] = max(left - remains - by_chance, 0.0) / total
+        left = remains
+    return shares
+
+
+def _is_part_of(period: float, longer: float) -> bool:
+    return longer > period and longer % period == 0 and longer != 7 * period
+
+
+def find_seasons(series: Series) -> tuple[Season, ...]:
+    """The seasons, shortest first. A period that the request gave needs only to be shorter than the series."""
+    given = series.given_periods
+    if given == () or series.n < LEAST_VALUES or (values := tamed(series)) is None:
+        return ()
+    search = _Search(values, series.transform)
+    if given is not None:
+        for period in given:
+            if period < len(series.values):
+                search.found[period] = search.test(period)
+    else:
+        for period in series.periods:
+            search.expect(period)
+        while series.n >= LEAST_TO_SEARCH and len(search.found) < MOST_SEASONS and search.discover():
+            pass
+    periods = sorted(
+        period
+        for period in search.found
+        if period in series.periods or not any(_is_part_of(period, longer) for longer in search.found)
+    )
+    if not periods:
+        return ()
+    shares = _shares(search.values, periods)
+    return tuple(
+        Season(
+            period=float(period),
+            share=shares[period],
+            statistic=search.found[period].ratio,
+            p=PValue.from_log(search.found[period].log_p),
+        )
+        for period in periods
+    )
