@@ -8,7 +8,11 @@ from pydantic import Field
 from service.api.requests import Demand, Drawable, Numbers
 from service.domain.gate import Count
 from service.domain.processes.model import Initial, Model
-from service.domain.processes.simulation import DEFAULT_LENGTH, Seed, Shock
+from service.domain.processes.simulation import DEFAULT_LENGTH, Seed, Shock, Simulation, simulate
+from service.domain.processes.theory import Theory, theory
+
+# Work within all of these bounds takes under 2 ms, whichever table is asked for.
+BRIEF_VALUES, BRIEF_ORDER, BRIEF_ROWS = 3000, 12, 50
 
 
 class ModelRequest(Drawable):
@@ -27,6 +31,10 @@ class ModelRequest(Drawable):
     @property
     def terms(self) -> int:
         return self.model.ar_degree + sum(self.model.differences) + self.model.ma_degree
+
+    @property
+    def has_small_model(self) -> bool:
+        return self.terms <= BRIEF_ORDER and not self.model.has_terms
 
 
 class SimulateRequest(ModelRequest):
@@ -55,6 +63,22 @@ class SimulateRequest(ModelRequest):
         yield from super().demands()
         yield "max_values", max(self.values, self.paths * self.terms), "values (n times paths)"
 
+    @property
+    def is_brief(self) -> bool:
+        return self.has_small_model and self.values <= BRIEF_VALUES and self.paths + len(self.shocks) <= BRIEF_ROWS
+
+    def run(self) -> Simulation:
+        return simulate(
+            self.model,
+            n=self.n,
+            count=self.paths,
+            seed=self.seed,
+            initial=self.initial,
+            innovations=self.innovations,
+            shocks=self.shocks,
+            include_innovations=self.include_innovations,
+        )
+
 
 class TheoryRequest(ModelRequest):
     """A model to describe."""
@@ -70,3 +94,14 @@ class TheoryRequest(ModelRequest):
         yield from super().demands()
         yield "max_values", max(self.times, default=0), "steps to the last of times"
         yield "max_values", len(self.times) ** 2, "covariances (times squared)"
+
+    @property
+    def values(self) -> int:
+        return self.lags + max(self.times, default=0) + len(self.times) ** 2
+
+    @property
+    def is_brief(self) -> bool:
+        return self.has_small_model and self.values <= BRIEF_VALUES and self.lags + len(self.times) <= BRIEF_ROWS
+
+    def run(self) -> Theory:
+        return theory(self.model, lags=self.lags, initial=self.initial, times=self.times)

@@ -89,6 +89,8 @@ def _roots(coefficients: ArrayLike) -> NDArray[np.complex128]:
 def is_stationary(coefficients: ArrayLike) -> bool:
     """Whether every root of 1 - c[1] z - … is outside the unit circle."""
     ar = np.array(coefficients, dtype=np.float64)
+    if not len(ar):
+        return True
     partials = levinson.predictors(ar).diagonal()
     if not (np.abs(partials) < 1).all():
         return False

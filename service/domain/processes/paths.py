@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from service.domain.deadline import checkpoint
 from service.domain.numerics import levinson
 from service.domain.numerics.kernels import Floats
 from service.domain.processes import arma
@@ -113,6 +114,7 @@ def stationary_history(process: Process, white: Floats) -> Floats:
     predictors = levinson.predictors(ar)
     pure = white[:, :p] * np.sqrt(arma.prediction_variances(predictors.diagonal())[:p])
     for t in range(1, p):
+        checkpoint()
         pure[:, t] += pure[:, t - 1 :: -1] @ predictors[t - 1, :t]
     none = np.empty(0)
     later = arma.recurse(ar, none, 0.0, pure, np.ascontiguousarray(white[:, p:]))
