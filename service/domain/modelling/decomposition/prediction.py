@@ -1,0 +1,73 @@
+"""What each value was expected to be, from the ordinary values before it."""
+
+import math
+
+import numpy as np
+
+from service.domain.numerics.autoregression import lagged_gram, projections
+from service.domain.numerics.kernels import VECTOR, Floats, kernel
+
+MOST_LAGS, VALUES_PER_LAG = 12, 10
+SAMPLE = 20_000  # the latest values are enough for the coefficients
+RIDGE = 1e-10
+
+
+def _autoregression(values: Floats) -> Floats:
+    """An intercept and then the coefficients of the lags, as many as BIC chooses. NaN marks values to pass over."""
+    known = values[values == values][-SAMPLE:]
+    lags = min(len(known) // VALUES_PER_LAG, MOST_LAGS)
+    mean = float(known.mean())
+    if not lags or not np.ptp(known) > 0:
+        return np.array([mean])
+    rows = len(known) - lags
+    gram = lagged_gram(known - mean, lags, np.ones((1, rows)))
+    left = np.maximum(gram[-1, -1] - (projections(gram) ** 2).cumsum(), RIDGE * gram[-1, -1] + 1e-300)
+    size = 1 + int((rows * np.log(left) + np.arange(lags + 1) * math.log(rows)).argmin())
+    own = gram[:size, :size]
+    coefficients = np.linalg.solve(own + RIDGE * np.diag(own.diagonal() + 1e-290), gram[:size, -1])
+    coefficients[0] += mean * (1 - coefficients[1:].sum())
+    return np.asarray(coefficients)
+
+
+@kernel(VECTOR, VECTOR)
+def _predict(values: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
+    """Each value's prediction from those before it, and its error in multiples of the one-step error.
+
+    A NaN is replaced by its prediction, so the error grows through a gap as a forecast's does.
+    """
+    count, lags = len(values), len(coefficients) - 1
+    low, high = math.inf, -math.inf
+    first = math.nan
+    for t in range(count - 1, -1, -1):
+        if values[t] == values[t]:
+            low, high, first = min(low, values[t]), max(high, values[t]), values[t]
+    past, shocks = np.full(count + lags, first), np.zeros(count + lags)
+    expected, errors = np.empty(count), np.empty(count)
+    ahead, variance = 0, 0.0
+    for t in range(count):
+        guess, shock = coefficients[0], 0.0 if ahead else 1.0
+        for lag in range(1, lags + 1):
+            guess += coefficients[lag] * past[lags + t - lag]
+            if lag <= ahead:
+                shock += coefficients[lag] * shocks[lags + t - lag]
+        # An estimated root can lie just beyond 1, and must not run away through a long gap.
+        expected[t] = min(max(guess, 2 * low - high), 2 * high - low)
+        shocks[lags + t] = min(max(shock, -1e3), 1e3)
+        variance += shocks[lags + t] ** 2
+        errors[t] = math.sqrt(variance)
+        if values[t] == values[t]:
+            past[lags + t], ahead, variance = values[t], 0, 0.0
+        else:
+            past[lags + t], ahead = expected[t], ahead + 1
+    return expected, errors
+
+
+def expectations(values: Floats) -> tuple[Floats, Floats]:
+    """What to expect at each position, and the error in multiples of the one-step error. NaN is passed over."""
+    coefficients = _autoregression(values)
+    expected, errors = _predict(values, coefficients)
+    # The first values have no past, but an autoregression holds backwards too.
+    first = int((values == values).argmax()) + len(coefficients) - 1
+    backwards = _predict(values[: first + 4 * MOST_LAGS][::-1].copy(), coefficients)
+    expected[:first], errors[:first] = (part[::-1][:first] for part in backwards)
+    return expected, errors
