@@ -14,7 +14,7 @@ from service.api.analyses import ANALYSES
 from service.domain.processes.model import Model
 from service.domain.processes.simulation import simulate
 from service.render import plots
-from service.render.plots.style import THEMES
+from service.render.plots.drawing.style import THEMES
 
 SVG = "{http://www.w3.org/2000/svg}"
 VALUES = simulate(Model(ar=[0.7]), 120, seed=1).paths[0]

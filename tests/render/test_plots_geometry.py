@@ -16,10 +16,10 @@ from service.domain.processes.simulation import Shock, simulate
 from service.domain.series.series import Series
 from service.domain.series.transforms import transformed
 from service.render import plots
+from service.render.plots.drawing.scales import Scale, date_ticks, limits, number_ticks
+from service.render.plots.drawing.style import THEMES
 from service.render.plots.marks import envelope
 from service.render.plots.models import simulation_sheet
-from service.render.plots.scales import Scale, date_ticks, limits, number_ticks
-from service.render.plots.style import THEMES
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 

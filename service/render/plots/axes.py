@@ -8,10 +8,10 @@ import numpy as np
 
 from service.domain.numerics.kernels import Floats
 from service.domain.series.timeline import DAY
-from service.render.plots.canvas import Canvas
-from service.render.plots.lettering import Font, shortened, width_of
+from service.render.plots.drawing.canvas import Canvas
+from service.render.plots.drawing.lettering import Font, shortened, width_of
+from service.render.plots.drawing.scales import Scale, Ticks, date_ticks, limits, number_ticks, power_ticks
 from service.render.plots.marks import Frame, Mark
-from service.render.plots.scales import Scale, Ticks, date_ticks, limits, number_ticks, power_ticks
 from service.render.plots.sheet import Panel
 
 TITLE, SMALL = Font(12, bold=True), Font(11)

@@ -1,10 +1,10 @@
 """A sheet at a given size: the heading, then as many rows of panels as fit."""
 
 from service.render.plots.axes import Box, draw_panel, heading_lines
-from service.render.plots.canvas import Canvas, Png, Svg
-from service.render.plots.lettering import Font, wrapped
+from service.render.plots.drawing.canvas import Canvas, Png, Svg
+from service.render.plots.drawing.lettering import Font, wrapped
+from service.render.plots.drawing.style import Colour
 from service.render.plots.sheet import Panel, Sheet
-from service.render.plots.style import Colour
 
 SIDE_BY_SIDE = 620  # the least width that takes two panels in a row
 LOWEST_ROW = 105

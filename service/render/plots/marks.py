@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from service.domain.numerics.kernels import Floats
-from service.render.plots.canvas import Canvas
-from service.render.plots.lettering import Font, width_of
-from service.render.plots.scales import Scale
-from service.render.plots.style import Colour
+from service.render.plots.drawing.canvas import Canvas
+from service.render.plots.drawing.lettering import Font, width_of
+from service.render.plots.drawing.scales import Scale
+from service.render.plots.drawing.style import Colour
 
 # These two bound the size of an SVG, whatever its width.
 MOST_COLUMNS = 1200

@@ -12,10 +12,10 @@ from service.domain.analyses.volatility import Volatility
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
 from service.domain.series.timeline import Timeline
+from service.render.plots.drawing.scales import MICROSECOND
+from service.render.plots.drawing.style import Colour
 from service.render.plots.marks import NOTHING, Band, Callouts, Dots, Level, Line, Mark, Stems
-from service.render.plots.scales import MICROSECOND
 from service.render.plots.sheet import Axis, Panel
-from service.render.plots.style import Colour
 
 LAG = Axis("Lag", whole=True)
 LONGEST_NAME = 60

@@ -20,8 +20,8 @@ from PIL import Image
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
-from service.render.plots.lettering import Font, ink, printable, width_of
-from service.render.plots.style import THEMES, Colour
+from service.render.plots.drawing.lettering import Font, ink, printable, width_of
+from service.render.plots.drawing.style import THEMES, Colour
 
 Anchor = Literal["start", "middle", "end"]
 FONTS = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', Arial, 'DejaVu Sans', sans-serif"

@@ -1,0 +1,1 @@
+"""Pixels, letters, scales and colours: what every plot is drawn with."""
