@@ -23,6 +23,7 @@ class Strict(BaseModel):
     )
 
 
+LEAST_PROBABILITY = 1e-100  # the positive value of binary noise is about 1/p, and its square must stay finite
 NEEDED_PARAMETERS = {"student_t": ("df",), "garch": ("omega", "alpha", "beta")}
 OPTIONAL_PARAMETERS = {"binary": ("p",), "garch": ("df",)}
 
@@ -35,7 +36,7 @@ class Noise(Strict):
     one uniform U a path; `garch` is GARCH(1,1)."""
     df: float | None = Field(default=None, gt=2)
     """Degrees of freedom of `student_t`. On `garch` they make the shocks Student's t, and not normal."""
-    p: float | None = Field(default=None, ge=1e-100, lt=1)
+    p: float | None = Field(default=None, gt=0, lt=1)
     """The probability of the positive value of `binary`; 0.5 if absent."""
     omega: Number | None = Field(default=None, gt=0)
     """The constant in the `garch` variance, omega + alpha e(t-1)^2 + beta h(t-1)."""
@@ -54,6 +55,8 @@ class Noise(Strict):
                 raise ValueError(f"{self.type} noise has no {name}; leave it out or change the type")
             if not given and name in needed:
                 raise ValueError(f"{self.type} noise needs {', '.join(needed)}")
+        if self.p is not None and self.p < LEAST_PROBABILITY:
+            raise ValueError(f"p must be at least {LEAST_PROBABILITY:g}")
         if (self.alpha or 0) + (self.beta or 0) >= 1:
             raise ValueError("alpha + beta must be below 1, or the variance is infinite")
         return self

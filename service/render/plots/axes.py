@@ -15,8 +15,12 @@ from service.render.plots.marks import Frame, Mark
 from service.render.plots.sheet import Panel
 
 TITLE, SMALL = Font(12, bold=True), Font(11)
+MARGIN_ACROSS, MARGIN_DOWN = 0.015, 0.07  # around the marks, as shares of their range
+# All the rest are in pixels.
 LINE = 17
-SWATCH, BETWEEN = 19, 14
+SWATCH, BETWEEN = 19, 14  # before and after a label of the legend
+PIXELS_A_DATE, PIXELS_A_NUMBER, PIXELS_A_LEVEL = 72, 56, 25  # the least between ticks
+UNDER_AXIS, UNDER_LABELLED_AXIS = 20, 36
 LEAST_GUTTER = 38  # wide enough for most labels, so that stacked panels line up
 ROOMY = 140  # a lower box has no legend and no label under its axis
 
@@ -26,6 +30,14 @@ class Box(NamedTuple):
     top: float
     right: float
     bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def is_roomy(self) -> bool:
+        return self.bottom - self.top >= ROOMY
 
 
 def _extent(arrays: Iterable[Floats]) -> tuple[float, float]:
@@ -54,18 +66,20 @@ def _legend_lines(panel: Panel, width: float) -> list[list[tuple[Mark, float]]]:
 
 
 def heading_lines(panel: Panel, box: Box) -> int:
-    return len(_legend_lines(panel, box.right - box.left)) if box.bottom - box.top >= ROOMY else 1
+    return len(_legend_lines(panel, box.width)) if box.is_roomy else 1
 
 
 def _draw_heading(canvas: Canvas, panel: Panel, box: Box, note: str) -> None:
-    width, baseline = box.right - box.left, box.top + 12
+    width, baseline = box.width, box.top + 12
     lines = _legend_lines(panel, width)[: heading_lines(panel, box)]
-    beside, note = sum(size for _, size in lines[0]), note and f", {note}"
+    beside = sum(size for _, size in lines[0])
+    note = f", {note}" if note else ""
     # The heights cannot be read without the note, so it is the title that gives way.
     title = shortened(panel.title, TITLE, width - beside - width_of(note, TITLE)) + note
     canvas.text(box.left, baseline, shortened(title, TITLE, width - beside), TITLE, "ink")
     for number, line in enumerate(lines):
-        x, y = box.left if number else box.right - beside + BETWEEN, baseline + number * LINE
+        x = box.left if number else box.right - beside + BETWEEN
+        y = baseline + number * LINE
         for mark, size in line:
             mark.swatch(canvas, x, y - 4)
             canvas.text(x + SWATCH, y, shortened(mark.label, SMALL, width - SWATCH), SMALL, "muted")
@@ -74,8 +88,8 @@ def _draw_heading(canvas: Canvas, panel: Panel, box: Box, note: str) -> None:
 
 def _ticks_across(panel: Panel, x: Scale) -> Ticks:
     if panel.axis.origin is not None:
-        return date_ticks(panel.axis.origin, x.low, x.high, x.length / 72)
-    return number_ticks(x.low, x.high, x.length / 56, panel.axis.whole)
+        return date_ticks(panel.axis.origin, x.low, x.high, x.length / PIXELS_A_DATE)
+    return number_ticks(x.low, x.high, x.length / PIXELS_A_NUMBER, panel.axis.whole)
 
 
 def _draw_axis(frame: Frame, panel: Panel, labelled: bool) -> None:
@@ -95,30 +109,39 @@ def _draw_axis(frame: Frame, panel: Panel, labelled: bool) -> None:
         canvas.text((x.start + x.stop) / 2, floor + 33, label, SMALL, "muted", "middle")
 
 
-def draw_panel(canvas: Canvas, panel: Panel, box: Box, lines: int) -> None:
-    """`lines` of heading are left above the plotting area, the same for each panel of a row."""
-    labelled = box.bottom - box.top >= ROOMY
-    floor = box.bottom - (36 if labelled else 20)
-    ceiling = min(box.top + lines * LINE + 7, floor - 10)
-    heights = [np.array(panel.reach, np.float64), *(values for mark in panel.marks for values in mark.heights())]
-    low, high = limits(*_extent(heights), 0.07)
-    ticks = (power_ticks if panel.logarithmic else number_ticks)(low, high, (floor - ceiling) / 25)
-    gutter = max([LEAST_GUTTER, *(width_of(label, SMALL) + 8 for label in ticks.labels)])
+def _scale_across(panel: Panel, y: Scale, left: float, right: float) -> Scale:
     first, last = _extent(mark.x for mark in panel.marks)
     if first == last and panel.axis.origin is not None:
         first, last = first - DAY * 1e6, last + DAY * 1e6
-    x = Scale(*limits(first, last, 0.015), box.left + gutter, box.right)
-    y = Scale(low, high, floor, ceiling)
+    x = Scale(*limits(first, last, MARGIN_ACROSS), left, right)
     if panel.square and x.length > y.length:
-        spare = (high / 2 - low / 2) * (x.length / y.length - 1)
-        x = x._replace(low=low - spare, high=high + spare) if math.isfinite(abs(low) + abs(high) + spare) else x
-    frame = Frame(canvas, x, y)
+        spare = (y.high / 2 - y.low / 2) * (x.length / y.length - 1)
+        if math.isfinite(abs(y.low) + abs(y.high) + spare):
+            return Scale(y.low - spare, y.high + spare, left, right)
+    return x
 
-    _draw_heading(canvas, panel, box, ticks.note)
+
+def _draw_grid(frame: Frame, ticks: Ticks) -> None:
+    canvas, x, y = frame
     levels = y(ticks.values).round() + 0.5
     canvas.segments(x.start, levels, x.stop, levels, "grid")
     for level, label in zip(levels, ticks.labels, strict=True):
         canvas.text(x.start - 7, level + 3.5, label, SMALL, "muted", "end")
-    _draw_axis(frame, panel, labelled)
+
+
+def draw_panel(canvas: Canvas, panel: Panel, box: Box, lines: int) -> None:
+    """`lines` of heading are left above the plotting area, the same for each panel of a row."""
+    floor = box.bottom - (UNDER_LABELLED_AXIS if box.is_roomy else UNDER_AXIS)
+    ceiling = min(box.top + lines * LINE + 7, floor - 10)
+    heights = [np.array(panel.reach, np.float64), *(values for mark in panel.marks for values in mark.heights())]
+    y = Scale(*limits(*_extent(heights), MARGIN_DOWN), floor, ceiling)
+    find_ticks = power_ticks if panel.logarithmic else number_ticks
+    ticks = find_ticks(y.low, y.high, y.length / PIXELS_A_LEVEL)
+    gutter = max([LEAST_GUTTER, *(width_of(label, SMALL) + 8 for label in ticks.labels)])
+    frame = Frame(canvas, _scale_across(panel, y, box.left + gutter, box.right), y)
+
+    _draw_heading(canvas, panel, box, ticks.note)
+    _draw_grid(frame, ticks)
+    _draw_axis(frame, panel, box.is_roomy)
     for mark in panel.marks:
         mark.draw(frame)

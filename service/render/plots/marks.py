@@ -16,6 +16,8 @@ from service.render.plots.drawing.style import Colour
 MOST_COLUMNS = 1200
 MOST_DOTS = 3600
 NOTHING = np.empty(0)
+SHADES = 5  # of the dots that stand for many
+PIXELS_A_DOT = 9  # a line with less room for each value has no dots
 
 
 class Frame(NamedTuple):
@@ -49,7 +51,8 @@ def _shade(frame: Frame, x: Floats, top: Floats, bottom: Floats, colour: Colour,
         x, top, bottom = envelope(x, top, bottom, frame.columns)
     runs = np.flatnonzero(np.diff(~np.isnan(top + bottom), prepend=False, append=False)).reshape(-1, 2)
     across, down = [NOTHING], [NOTHING]
-    for run in (slice(*ends) for ends in runs):
+    for first, stop in runs:
+        run = slice(first, stop)  # along the top and back along the bottom, a little wide so that one value shows
         across += [x[run] - 0.1, x[run][::-1] + 0.1, np.array([np.nan])]
         down += [top[run], bottom[run][::-1], np.array([np.nan])]
     frame.canvas.fill(np.concatenate(across), np.concatenate(down), colour, opacity, edge)
@@ -100,7 +103,7 @@ class Line(Mark):
             return
         crowded = len(x) > frame.columns / 2 and self.width < 1.5
         frame.canvas.stroke(x, y, self.colour, 1 if crowded else self.width, self.opacity, self.dashed)
-        if self.dotted and len(x) * 9 < frame.x.length:
+        if self.dotted and len(x) * PIXELS_A_DOT < frame.x.length:
             frame.canvas.dots(x, y, self.colour, 5, self.opacity)
         else:
             gaps = np.concatenate(([True], np.isnan(y), [True]))
@@ -172,8 +175,8 @@ class Dots(Mark):
         stride = int(frame.canvas.width / cell) + 2
         counts = np.bincount((y / cell + 0.5).astype(np.intp) * stride + (x / cell + 0.5).astype(np.intp))
         occupied = np.flatnonzero(counts)
-        shades = np.round(4 * np.log(counts[occupied]) / np.log(counts.max() + 1))
-        for shade in range(5):
+        shades = np.round((SHADES - 1) * np.log(counts[occupied]) / np.log(counts.max() + 1))
+        for shade in range(SHADES):
             row, column = np.divmod(occupied[shades == shade], stride)
             frame.canvas.dots(column * cell, row * cell, self.colour, cell * 1.05, 0.36 + 0.16 * shade)
 
@@ -192,6 +195,16 @@ class Level(Line):
         frame.canvas.stroke([frame.x.start, frame.x.stop], y, self.colour, 1, self.opacity, self.dashed)
 
 
+class _Words(NamedTuple):
+    left: float
+    right: float
+    y: float
+
+    def is_clear_of(self, other: "_Words") -> bool:
+        """With room for a line of text above or below, or for a dot beside."""
+        return abs(self.y - other.y) > 13 or self.left > other.right + 8 or self.right < other.left - 16
+
+
 @dataclass
 class Callouts(Dots):
     """Dots with words beside them. Words that would cover earlier ones are left out."""
@@ -201,11 +214,11 @@ class Callouts(Dots):
     def draw(self, frame: Frame) -> None:
         super().draw(frame)
         font = Font(11, bold=True)
-        taken: list[tuple[float, float, float]] = []
+        taken: list[_Words] = []
         for x, y, text in zip(*self.pixels(frame), self.texts, strict=True):
             width = width_of(text, font)
             left = x + 8 if x + 8 + width < frame.x.stop else x - 8 - width
-            clear = all(abs(y - row) > 13 or left > stop + 8 or left + width < start - 16 for start, stop, row in taken)
-            if clear and left > frame.x.start and np.isfinite(y):
+            words = _Words(left, left + width, y)
+            if left > frame.x.start and np.isfinite(y) and all(map(words.is_clear_of, taken)):
                 frame.canvas.text(left, y + 2, text, font, self.colour)
-                taken.append((left, left + width, y))
+                taken.append(words)

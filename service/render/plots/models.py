@@ -59,8 +59,9 @@ def _paths_panel(result: Simulation) -> Panel:
         marks.append(Band(t, paths.min(axis=0), paths.max(axis=0), opacity=0.12, label="range of all paths"))
     marks += [Line(t, path, width=1, opacity=0.35) for path in paths[1:shown]]
     marks += [Line(t, paths[0], dotted=shown == 1), *expected[1:]]
-    title = "Path" if len(paths) == 1 else "Paths" if shown == len(paths) else f"First {shown} paths"
-    return Panel(title, TIME, marks)
+    if shown < len(paths):
+        return Panel(f"First {shown} paths", TIME, marks)
+    return Panel("Path" if shown == 1 else "Paths", TIME, marks)
 
 
 def _innovations_panel(result: Simulation) -> Panel:

@@ -19,6 +19,7 @@ from service.render.plots.sheet import Axis, Panel
 
 LAG = Axis("Lag", whole=True)
 LONGEST_NAME = 60
+MOST_DOTTED_LAGS = 200
 DEEPEST_TROUGH = 9  # powers of ten below the highest peak of a periodogram
 SMALLEST_P = 1e-12  # a smaller p-value is drawn here, so that those near alpha keep their room
 
@@ -53,7 +54,7 @@ def name_of(series: Series, unnamed: str = "the series") -> str:
 
 def facts(series: Series) -> str:
     data = series.data
-    parts = [f"{data.n:,} value{'s' * (data.n != 1)}"]
+    parts = ["1 value" if data.n == 1 else f"{data.n:,} values"]
     if data.n_missing:
         parts.append(f"{data.n_missing:,} missing")
     if data.start is not None:
@@ -72,9 +73,11 @@ def time_axis(series: Series) -> tuple[Axis, Floats]:
     time = series.time
     if time is None:
         return Axis("Position", whole=True), steps(len(series.values))
-    label = _short(series.time_column or "Time") + " (UTC)" * time.utc
+    label = _short(series.time_column or "Time")
+    if time.utc:
+        label += " (UTC)"
     origin = time.points[0].astype("datetime64[us]") if time.is_calendar else None
-    axis = Axis(label, time.points.dtype.kind == "i", origin)
+    axis = Axis(label, whole=time.points.dtype.kind == "i", origin=origin)
     return axis, positions(time, axis)
 
 
@@ -124,7 +127,7 @@ def p_value_panel(test: Portmanteau, title: str) -> Panel:
         level(np.log10(test.alpha), "accent", f"alpha = {test.alpha:g}"),
         Line(lags, heights, opacity=0.45),
     ]
-    if len(lags) <= 200:
+    if len(lags) <= MOST_DOTTED_LAGS:
         marks += [Dots(lags[~rejected], heights[~rejected]), Dots(lags[rejected], heights[rejected], colour="accent")]
     if (p < SMALLEST_P).any():
         title += f", floored at {SMALLEST_P:g}"

@@ -14,7 +14,10 @@ from matplotlib.font_manager import FontProperties, get_font
 from matplotlib.ft2font import LoadFlags
 from numpy.typing import NDArray
 
-MEASURED_AT = 100
+DPI = 72  # at which a point is a pixel
+MEASURED_AT = 100  # points
+FIXED_POINT = 65536  # FreeType gives an advance in these parts of a pixel
+UNKNOWN_WIDTH = 1.1  # ems, enough for a Chinese character in a browser's font
 PHASES = 3  # places within a pixel at which a glyph may start
 UNPRINTABLE = frozenset(("Cc", "Cf", "Cs", "Cn", "Zl", "Zp"))
 
@@ -42,9 +45,10 @@ def _measured(character: str, bold: bool) -> tuple[str, float]:
     """What the bundled font draws for a character, and its width in ems."""
     face = get_font(_file(bold))  # matplotlib keeps one of these mutable objects for each thread
     if not face.get_char_index(ord(character)):
-        return "\N{REPLACEMENT CHARACTER}", 1.1
-    face.set_size(MEASURED_AT, 72)
-    return character, face.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / MEASURED_AT
+        return "\N{REPLACEMENT CHARACTER}", UNKNOWN_WIDTH
+    face.set_size(MEASURED_AT, DPI)
+    glyph = face.load_char(ord(character), LoadFlags.NO_HINTING)
+    return character, glyph.linearHoriAdvance / FIXED_POINT / MEASURED_AT
 
 
 def width_of(text: str, font: Font) -> float:
@@ -54,7 +58,7 @@ def width_of(text: str, font: Font) -> float:
 @lru_cache(maxsize=4096)
 def _glyph(character: str, font: Font, phase: int) -> NDArray[np.uint8]:
     """The ink of one character, starting an em and `phase` parts of a pixel from the left."""
-    renderer = RendererAgg(4 * font.em, 2 * font.em, 72)
+    renderer = RendererAgg(4 * font.em, 2 * font.em, DPI)
     face = FontProperties(fname=_file(font.bold), size=font.size)
     renderer.draw_text(renderer.new_gc(), font.em + phase / PHASES, font.ascent, character, face, 0)
     return np.asarray(renderer.buffer_rgba())[:, :, 3].copy()
