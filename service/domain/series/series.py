@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from service.advice import Advice
 from service.domain.numerics.kernels import FLOAT, INT, OUT_VECTOR, VECTOR, Floats, kernel
 from service.domain.results import Data, Note
+from service.domain.series.inverses import Origin
 from service.domain.series.timeline import Timeline
 from service.errors import Unanswerable
 
@@ -95,6 +96,7 @@ class Series:
     rounding: float = 0.0
     # The seasons that the request named, in steps; empty for none, and None if it left them to be found.
     given_periods: tuple[float, ...] | None = None
+    origin: Origin = field(default_factory=Origin)  # how the transforms made the series from the one that was sent
     labels: Mapping[str, str] | None = None  # those of a Prometheus series
     extent: tuple[int, float, float] = field(init=False)
 
@@ -129,7 +131,7 @@ class Series:
         """The seasons to expect, in steps, shortest first: those given, or else those of the schedule."""
         if self.given_periods is not None:
             return self.given_periods
-        return self.time.step.periods if self.time and self.time.step else ()
+        return self.time.schedule.periods if self.time and self.time.schedule else ()
 
     @property
     def data(self) -> Data:

@@ -1,128 +1,107 @@
 """The times of a series."""
 
 from datetime import date, datetime
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from service.domain.numerics.kernels import Floats
 from service.domain.results import rendered_as
+from service.domain.series.schedule.rules import Points, Schedule, every
+from service.domain.series.step import DAY, US_PER_DAY, US_PER_SECOND, YEAR, Step, describe_duration
 
-DAY = 86_400.0
-YEAR = 365.25 * DAY
-LAST_DAY = np.datetime64("9999-12-31")
+__all__ = ["DAY", "US_PER_DAY", "YEAR", "Step", "Timeline", "Times", "describe_duration"]
 
-
-class Step(NamedTuple):
-    """The distance between neighbouring values. `number` is for times that are plain numbers."""
-
-    size: float
-    unit: Literal["second", "month", "trading_day", "number"]
-
-    @property
-    def seconds(self) -> float | None:
-        """The usual length in clock time."""
-        length = {"second": 1.0, "month": YEAR / 12, "trading_day": DAY * 7 / 5}.get(self.unit)
-        return None if length is None else self.size * length
-
-    @property
-    def periods(self) -> tuple[float, ...]:
-        """The day, the week and the year in steps, where they are at least two."""
-        if self.unit == "trading_day":
-            return (5.0,)
-        if not (seconds := self.seconds):
-            return ()
-        return tuple(round(span / seconds, 6) for span in (DAY, 7 * DAY, YEAR) if span >= 2 * seconds)
-
-    @property
-    def label(self) -> str | float:
-        """An ISO 8601 duration where there is one."""
-        if self.unit == "number":
-            return int(self.size) if float(self.size).is_integer() and self.size < 2**53 else float(self.size)
-        if self.unit == "trading_day":
-            return "trading_day"
-        if self.unit == "month":
-            return f"P{self.size / 12:.0f}Y" if self.size % 12 == 0 else f"P{self.size:.0f}M"
-        for length, pattern in ((DAY, "P{:.0f}D"), (3600, "PT{:.0f}H"), (60, "PT{:.0f}M")):
-            if self.size % length == 0:
-                return pattern.format(self.size / length)
-        return f"PT{np.format_float_positional(self.size, precision=6, trim='-')}S"
+LAST_INSTANT = int(np.datetime64("9999-12-31T23:59:59", "us").astype(np.int64))
+# Enough of the latest times to tell which pass of a repeated hour the last is in.
+_TAIL = 7200
 
 
 class Timeline:
     """One time for each position of a series, oldest first, gaps included.
 
-    `points` is datetime64 in D, s, ms or us, the coarsest that loses nothing, or int64 or float64 for plain
-    numbers. `step` is None where the times are irregular. `utc` says that they are instants, not wall-clock times.
+    `points` is datetime64 in D, s, ms or us, the coarsest that loses nothing, or int64 or float64 for plain numbers.
+    `schedule` is None where the times are irregular; a bare step stands for the plain schedule through the last time.
+    `utc` says that they are instants, not wall-clock times, which go back where an hour is repeated.
     """
 
-    __slots__ = ("points", "step", "utc")
+    __slots__ = ("points", "schedule", "utc")
 
-    def __init__(self, points: NDArray[Any], step: Step | None, utc: bool = False) -> None:
+    def __init__(self, points: NDArray[Any], schedule: Schedule | Step | None, utc: bool = False) -> None:
         self.points = points
-        self.step = step
         self.utc = utc
+        if isinstance(schedule, Step):
+            schedule = every(schedule, self.numbers(slice(-1, None)).item())
+        self.schedule: Schedule | None = schedule
+
+    @staticmethod
+    def of(points: Points, schedule: Schedule | None, utc: bool = False) -> "Timeline":
+        """From int64 microseconds or float64 plain numbers, in the coarsest type that loses nothing."""
+        if points.dtype.kind == "f":
+            whole = not (points % 1).any() and np.abs(points).max(initial=0) < 2**53
+            return Timeline(points.astype(np.int64) if whole else np.ascontiguousarray(points), schedule)
+        for unit, size in (("D", US_PER_DAY), ("s", US_PER_SECOND), ("ms", 1000)):
+            if len(points) > 1 and (points[0] % size or points[1] % size):
+                continue
+            coarse = points // size
+            # Each remainder is positive or zero, so they all vanish if their sum does; overflow cancels out.
+            if (int(points.sum()) - int(coarse.sum()) * size) % 2**64 == 0:
+                return Timeline(coarse.view(f"datetime64[{unit}]"), schedule, utc)
+        return Timeline(np.ascontiguousarray(points).view("datetime64[us]"), schedule, utc)
 
     def __len__(self) -> int:
         return len(self.points)
 
     def __getitem__(self, positions: slice | NDArray[Any]) -> "Timeline":
-        return Timeline(self.points[positions], self.step, self.utc)
+        return Timeline(self.points[positions], self.schedule, self.utc)
 
     @property
     def is_calendar(self) -> bool:
         return self.points.dtype.kind == "M"
 
+    @property
+    def step(self) -> Step | None:
+        return self.schedule.step if self.schedule else None
+
+    def seconds_in(self, steps: float) -> float | None:
+        """How long a number of steps lasts; None where the times are irregular or plain numbers."""
+        return self.schedule.seconds_in(steps) if self.schedule else None
+
+    def numbers(self, positions: slice = slice(None)) -> Points:
+        """The times as a schedule takes them: int64 microseconds, or float64 plain numbers."""
+        points = self.points[positions]
+        return points.astype("datetime64[us]").view(np.int64) if self.is_calendar else points.astype(np.float64)
+
+    def distances(self) -> Floats:
+        """The seconds that pass between neighbours, across a change of the clocks too; plain numbers' differences."""
+        points = self.numbers()
+        if self.schedule and not self.utc:
+            points = self.schedule.on_own_clock(points)
+        return np.diff(points) / (US_PER_SECOND if self.is_calendar else 1)
+
     def label(self, position: int) -> str | float:
         """The time at one position, as ISO 8601 text or a number."""
         point: date | float = self.points.item(position)
-        if isinstance(point, date):
-            return point.isoformat() + "Z" * (self.utc and isinstance(point, datetime))
-        return point
+        if isinstance(point, datetime) and self.utc:
+            return point.isoformat() + "Z"
+        return point.isoformat() if isinstance(point, date) else point
 
     def future(self, count: int) -> "Timeline | None":
-        """The next `count` times, or None where the step is unknown or they would pass the year 9999."""
-        if self.step is None:
+        """The next `count` times, or None where there is no schedule or they would pass the year 9999."""
+        if self.schedule is None:
             return None
-        size, unit = self.step
-        last, ahead = self.points[-1], np.arange(1, count + 1)
-        if unit == "number":
-            whole = self.points.dtype.kind == "i" and abs(float(last)) + size * count < 2**53
-            return Timeline(last + ahead * (int(size) if whole else float(size)), self.step)
-        day = last.astype("datetime64[D]")
-        if (self.step.seconds or 0) * (count + 3) / DAY > (LAST_DAY - day).astype(int):
+        latest = self.numbers(slice(-_TAIL if self.schedule.clock else -1, None))
+        if not self.is_calendar:
+            ahead = Timeline.of(self.schedule.following(latest, count), self.schedule)
+            return ahead if self.points.dtype.kind == "i" else Timeline(ahead.numbers(), self.schedule)
+        if (self.seconds_in(count) or 0) > 10_000 * YEAR:  # and int64 would overflow
             return None
-        if unit == "second":
-            points = last + np.round(ahead * size * 1e6).astype("timedelta64[us]")
-        elif unit == "trading_day":
-            points = np.busday_offset(day, ahead, roll="backward") + (last - day)
-        else:
-            points = self._months_ahead(ahead * int(size)) + (last - day)
-        return Timeline(points.astype(self.points.dtype), self.step, self.utc)
-
-    def _months_ahead(self, months: NDArray[Any]) -> NDArray[Any]:
-        """The same day of later months; the latest day among recent ones, so that month ends stay month ends."""
-        days = self.points[-12:].astype("datetime64[D]")
-        own = days.astype("datetime64[M]")
-        within = days - own.astype("datetime64[D]")
-        at_end = bool(((days + 1).astype("datetime64[M]") != own).all())
-        offset = np.timedelta64(30, "D") if at_end else within.max() if within[-1] >= 27 else within[-1]
-        target = own[-1] + months
-        ends = (target + 1).astype("datetime64[D]") - 1
-        return np.asarray(np.minimum(target.astype("datetime64[D]") + offset, ends))
+        points = self.schedule.following(latest, count)
+        if count and points[-1] > LAST_INSTANT:
+            return None
+        ahead = Timeline.of(points, self.schedule, self.utc)
+        return Timeline(ahead.points.astype(np.result_type(ahead.points, self.points)), self.schedule, self.utc)
 
 
 Times = Annotated[Timeline, rendered_as(list[str | float])]
-
-
-def describe_duration(seconds: float) -> str:
-    """A length of time in the unit that a person would use."""
-    units = ((YEAR, "year"), (YEAR / 12, "month"), (DAY, "day"), (3600.0, "hour"), (60.0, "minute"))
-    length, name = next((unit for unit in units if seconds >= 0.995 * unit[0]), (1.0, "second"))
-    amount = f"{seconds / length:.3g}"
-    return f"{amount} {name}" if amount == "1" else f"{amount} {name}s"
-
-
-US_PER_SECOND = 1_000_000
-US_PER_HOUR = 3600 * US_PER_SECOND
-US_PER_DAY = 24 * US_PER_HOUR

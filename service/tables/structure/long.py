@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
 from service.domain.results import Note
+from service.domain.series.schedule.spacing import JITTER
+from service.domain.series.step import US_PER_DAY
 from service.errors import listed
 from service.settings import Limits
 from service.tables.structure.cells import NUMBER, TEXT, names_time
 from service.tables.table import Labels, Table, as_text, distinct, filled_down
 from service.tables.times.column import Times
-from service.tables.times.stamps import DAY
-from service.tables.times.steps import JITTER
 
 _MOST_LABEL_COLUMNS = 40
 _MOST_SCHEDULES = 2000
@@ -89,7 +89,7 @@ def alternating_column(table: Table, candidates: Sequence[int], times: Times) ->
     order = np.argsort(points, kind="stable")
     points, found = points[order], None
     # Labels that take turns by the day or the month are the calendar's own, such as weekdays.
-    within_days = times.is_calendar and np.diff(points).min(initial=DAY) < 0.9 * DAY
+    within_days = times.is_calendar and np.diff(points).min(initial=US_PER_DAY) < 0.9 * US_PER_DAY
     for index in candidates:
         checkpoint()
         text = _text(table, index)

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from service.domain.numerics.kernels import Floats
+from service.domain.series.step import US_PER_DAY
 from service.tables.times import stamps
-from service.tables.times.stamps import DAY, LAST_SHORT_YEAR, Integers
+from service.tables.times.stamps import LAST_SHORT_YEAR, Integers
 
 # How many of each period a year can have.
 PER_YEAR = {"half": 2, "quarter": 4, "month": 12, "week": 53, "day": 366}
@@ -38,7 +39,7 @@ def _dotted_months(numbers: Floats) -> tuple[Integers, str] | None:
     if not fits.all() or (np.rint(years) == 2000).all():
         return None
     since_1970 = ((np.rint(years) - 1970) * 12 + months - 1).astype(np.int64)
-    return _first_days(since_1970) * DAY, "MM.YYYY"
+    return _first_days(since_1970) * US_PER_DAY, "MM.YYYY"
 
 
 def _first_days(months_since_1970: Integers) -> Integers:
@@ -74,7 +75,7 @@ def _year_and_period(numbers: Floats, known: str | None) -> tuple[Integers, str]
             shown = np.ptp(years) > 0 and 0.98 * count <= periods.max() and len(str(count)) == digits
             fits = (period == known if known else shown) and periods.min() >= 1 and periods.max() <= count
             if fits and (days := _days(years, periods, period)) is not None:
-                return days * DAY, f"a year and its {period}"
+                return days * US_PER_DAY, f"a year and its {period}"
     return None
 
 

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
+from service.domain.series.step import US_PER_DAY, US_PER_SECOND
 from service.tables.structure.cells import DATE, MISSING, NUMBER, kinds_of
 from service.tables.table import Column, Place, Rows, as_text, bad_cell
 from service.tables.times import stamps
 from service.tables.times.codes import decoded
 from service.tables.times.spellings import in_digits
-from service.tables.times.stamps import DAY, INVALID, NO_OFFSET, SECOND, Integers, Stamps
+from service.tables.times.stamps import INVALID, NO_OFFSET, Integers, Stamps
 from service.tables.values.numbers import Locale, read_numbers
 
 Mask = NDArray[np.bool_]
@@ -39,6 +40,7 @@ class RowTimes(NamedTuple):
     notes: tuple[Note, ...] = ()
     absent: Mask | None = None  # rows that have no time
     summaries: Mask | None = None  # rows that sum up others, such as years among months
+    step: int | None = None  # in microseconds, where the source vouches for one
 
     @property
     def is_calendar(self) -> bool:
@@ -46,7 +48,7 @@ class RowTimes(NamedTuple):
 
     def take(self, rows: Rows) -> "RowTimes":
         absent, summaries = (None if mask is None else mask[rows] for mask in (self.absent, self.summaries))
-        return RowTimes(self.points[rows], self.utc, self.notes, absent, summaries)
+        return self._replace(points=self.points[rows], absent=absent, summaries=summaries)
 
 
 def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | None) -> RowTimes:
@@ -72,8 +74,8 @@ def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | Non
             return read_as(np.rint(numbers * size).astype(np.int64), f"{unit} since 1970, UTC", utc=True)
     if expected == "date" and numbers.min() >= 3000 and numbers.max() < 80_000:
         # A spreadsheet keeps a time as a fraction of a day, often saved to fewer digits than a second needs.
-        seconds = np.rint((numbers - _SPREADSHEET_1970) * (DAY / SECOND)).astype(np.int64)
-        return read_as(seconds * SECOND, "spreadsheet dates, in days since 1899-12-30")
+        seconds = np.rint((numbers - _SPREADSHEET_1970) * (US_PER_DAY / US_PER_SECOND)).astype(np.int64)
+        return read_as(seconds * US_PER_SECOND, "spreadsheet dates, in days since 1899-12-30")
     return RowTimes(numbers)
 
 
@@ -87,11 +89,17 @@ def _from_stamps(parsed: Stamps, column: Column, title: str, place: Place) -> Ro
         row = int((bare != (bare.mean() > 0.5)).argmax())
         problem = "differs from the other times in having or lacking a UTC offset. Give one for all or for none."
         raise bad_cell("bad_time", place(row), title, as_text(column)[row], problem)
-    instants = local - offsets * np.int64(60 * SECOND)
-    if not (local % DAY).any():
+    instants = local - offsets * np.int64(60 * US_PER_SECOND)
+    if not (local % US_PER_DAY).any():
         # Local midnights name days, which a change of the clocks does not make unequal.
         return RowTimes(local, notes=(Note("time_zone", f"The times in {title} are local midnights, read as dates."),))
     return RowTimes(instants, True, (Note("time_zone", f"The times in {title} were converted to UTC."),))
+
+
+def _grid_step(points: Integers) -> int | None:
+    """The longest step that all of a source's series keep. Each starts again where the times go back."""
+    distances = np.diff(points)
+    return int(np.gcd.reduce(distances[distances > 0])) or None
 
 
 def _coverage(parsed: Stamps) -> float:
@@ -109,7 +117,7 @@ def _turns(parsed: Stamps) -> int:
 
 def _is_usual(parsed: Stamps) -> bool:
     """Whether dates are days or weeks apart, or else on the first or last of a month."""
-    days = np.unique(parsed.local // DAY).view("datetime64[D]")
+    days = np.unique(parsed.local // US_PER_DAY).view("datetime64[D]")
     at_turn = (days - 1).astype("datetime64[M]") != (days + 1).astype("datetime64[M]")
     return len(days) < 3 or bool(at_turn.all() or np.median(np.diff(days).astype(int)) < 28)
 
@@ -161,7 +169,7 @@ def _in_settled_order(digits: pl.Series, text: pl.Series, title: str, place: Pla
 
 def _check_short_years(local: Integers, text: pl.Series, title: str, place: Place) -> Note:
     """Refuse what may be days with no year, as in Jan-15, or years on both sides of the assumed century."""
-    years = np.abs(np.diff(local)) / (365 * DAY)
+    years = np.abs(np.diff(local)) / (365 * US_PER_DAY)
     if len(years) and text.str.contains(r"^[^0-9]*[0-9]{2}[^0-9]*$").all() and np.median(years) > 0.9:
         problem = "could give a day or a year. Write the dates as YYYY-MM-DD."
         raise bad_cell("ambiguous_date", place(0), title, text[0], problem)
@@ -215,9 +223,10 @@ def _from_text(text: pl.Series, title: str, place: Place) -> RowTimes:
 
 
 def read_times(column: Column, title: str, place: Place, locale: Locale, expected: str | None = None) -> RowTimes:
-    """RowTimes, or a refusal that names a cell. `expected` is what numbers likely are: "date", "week" or "day"."""
+    """Times, or a refusal that names a cell. `expected` is what numbers likely are: "date", "week" or "day"."""
     if isinstance(column, Stamps):
-        return _from_stamps(column, column, title, place)
+        times = _from_stamps(column, column, title, place)
+        return times._replace(step=_grid_step(times.points)) if column.on_grid else times
     if isinstance(column, pl.Series):
         spread = column.gather_every(len(column) // 12 + 1).to_list()
         kinds = kinds_of((cell or "").strip() for cell in spread)

@@ -1,210 +1,195 @@
-"""Rows put oldest first on their grid, with a gap for each absent row."""
+"""Rows put oldest first on their schedule, with a gap for each absent row, and notes on what that took."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
+from service.domain.series.schedule.clocks import Clock, Integers, clock_of_wall_times
+from service.domain.series.schedule.placing import Placement, idle_rows, place
+from service.domain.series.schedule.rules import Points, Weekly
 from service.domain.series.series import Series
-from service.domain.series.timeline import Step, Timeline
+from service.domain.series.step import US_PER_DAY, US_PER_HOUR
+from service.domain.series.timeline import Timeline
 from service.settings import Limits
 from service.tables.table import Rows
 from service.tables.times.column import RowTimes
-from service.tables.times.stamps import DAY, HOUR, SECOND, Integers
-from service.tables.times.steps import Spacing, find_spacing, is_weekend
 
-# A grid with more places than this for each row says more about a wrong time than about the series.
-MOST_PLACES_PER_ROW = 20
-# Where more rows than this repeat a time, a row is not one step.
-MOST_REPEATS = 0.2
 _CONSECUTIVE = "so the rows count as consecutive and a lag is a number of rows"
-_TRADING_DAYS = "so these are trading days: the rows count as consecutive, and a day with no row is not a gap."
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class _Ordered:
+    """The rows that have a time of their own, oldest first."""
+
+    rows: Rows
+    points: Points  # these never go back, as the labels do in a repeated hour
+    distances: Points
+    clock: Clock | None = None
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Grid:
-    """Where each row goes: `order` picks and sorts them, and `places` spreads them out."""
+    """Where each row goes: `rows` picks and sorts them, and `placement` spreads them out."""
 
     timeline: Timeline
-    order: Rows
-    places: Integers | None
+    rows: Rows
+    placement: Placement | None
     notes: tuple[Note, ...]
-    weekends: NDArray[np.bool_] | None
+    times: RowTimes
+    limits: Limits
 
-    def spread(self, values: Floats) -> Floats:
-        if self.places is None:
-            return np.ascontiguousarray(values[self.order])
-        spread = np.full(len(self.timeline), np.nan)
-        spread[self.places] = values[self.order]
-        return spread
+    def _spread(self, values: Floats) -> Floats:
+        ordered = values[self.rows]
+        return self.placement.spread(ordered, np.nan) if self.placement else np.ascontiguousarray(ordered)
 
-    def series(self, rows: Series) -> Series:
+    def _laid_out(self, series: Series) -> Series:
+        regressors = {name: self._spread(column) for name, column in series.regressors.items()}
+        values, notes = self._spread(series.values), series.notes + self.notes
+        return replace(series, values=values, time=self.timeline, regressors=regressors, notes=notes)
+
+    def series(self, series: Series) -> Series:
         """The series whose values and regressors are given in the order of the file."""
-        regressors = {name: self.spread(column) for name, column in rows.regressors.items()}
-        notes = rows.notes + self.notes
-        series = replace(rows, values=self.spread(rows.values), time=self.timeline, regressors=regressors, notes=notes)
-        if self.weekends is None or series.n < 6 or not np.isnan(series.values[self.weekends]).all():
-            return series
-        weekdays = Timeline(self.timeline.points[~self.weekends], Step(1, "trading_day"), self.timeline.utc)
-        message = (
-            "Saturdays and Sundays never have a value, so these are trading days: Friday and Monday are neighbours."
-        )
-        return replace(series.take(~self.weekends), time=weekdays).noting("trading_days", message)
+        if not series.gaps:
+            return self._laid_out(series)
+        labels = self.times.points[self.rows]
+        if labels.dtype.kind == "i" and self.timeline.schedule and not self.times.utc:
+            labels = self.timeline.schedule.on_own_clock(labels)
+        valued = ~np.isnan(series.values[self.rows])
+        idle = idle_rows(np.maximum.accumulate(labels), valued, self.times.utc, self.placement)
+        if idle is None:
+            return self._laid_out(series)
+        absent = np.zeros(len(series.values), bool) if self.times.absent is None else self.times.absent.copy()
+        absent[np.arange(len(absent))[self.rows][idle]] = True
+        message = f"Rows with no value, at times that are off the schedule, were left out: {np.count_nonzero(idle)}."
+        grid = make_grid(self.times._replace(absent=absent), self.limits)
+        return grid._laid_out(series).noting("idle_rows", message)
 
 
-def _timeline(points: NDArray[Any], step: Step | None, times: RowTimes) -> Timeline:
-    """The points in the coarsest type that loses nothing."""
-    if not times.is_calendar:
-        whole = not (points % 1).any() and np.abs(points).max(initial=0) < 2**53
-        return Timeline(points.astype(np.int64) if whole else np.ascontiguousarray(points), step)
-    for unit, size in (("D", DAY), ("s", SECOND), ("ms", 1000)):
-        if len(points) > 1 and (points[0] % size or points[1] % size):
-            continue
-        coarse = points // size
-        # Each remainder is positive or zero, so they all vanish if their sum does; overflow cancels out.
-        if (int(points.sum()) - int(coarse.sum()) * size) % 2**64 == 0:
-            return Timeline(coarse.view(f"datetime64[{unit}]"), step, times.utc)
-    return Timeline(np.ascontiguousarray(points).view("datetime64[us]"), step, times.utc)
+def _label(point: Points, times: RowTimes) -> str | float:
+    return Timeline.of(point, None, times.utc).label(0)
 
 
-def _label(point: NDArray[Any], times: RowTimes) -> str | float:
-    return _timeline(point, None, times).label(0)
+def _replays_an_hour(distances: Integers) -> bool:
+    """Whether the times go back only by an hour between two rows, as where someone has corrected a logger's clock."""
+    back = np.flatnonzero(distances < 0)
+    step = distances[back - 1]
+    return bool(back[0] > 0 and ((step > 0) & (distances[back] == step - US_PER_HOUR)).all())
 
 
-def _when_clocks_change(points: Integers) -> NDArray[np.bool_]:
-    months = points.astype("datetime64[us]").astype("datetime64[M]").astype(int) % 12 + 1
-    return np.asarray((points % DAY <= 4 * HOUR) & is_weekend(points) & np.isin(months, (3, 4, 9, 10, 11)))
+def _ordered(times: RowTimes) -> _Ordered:
+    rows: Rows = slice(None)
+    if left_out := [mask for mask in (times.absent, times.summaries) if mask is not None]:
+        rows = np.flatnonzero(~np.logical_or.reduce(left_out))
+    labels = times.points[rows]
+    points, distances = labels, labels[1:] - labels[:-1]
+    if not len(distances) or 0 < distances.min() == distances.max():
+        return _Ordered(rows=rows, points=points, distances=distances)
+
+    notes, clock = [], None
+    is_local = times.is_calendar and not times.utc
+    newest_first = 2 * np.count_nonzero(distances < 0) > np.count_nonzero(distances)
+    direction = -1 if newest_first else 1
+    if is_local and (clock := clock_of_wall_times(labels[::direction], direction * distances)):
+        points = clock.from_labels(labels[::direction])[::direction]
+        distances = np.diff(points)
+        message = "The clocks change for summer time. An hour that they skip is no gap, and one that they repeat has "
+        notes.append(Note("clock_change", message + "its two passes in turn."))
+    if distances.min() < 0 and is_local and not clock and _replays_an_hour(distances):
+        points = np.maximum.accumulate(points)
+    elif distances.min() < 0:
+        if distances.max() <= 0:
+            notes.append(Note("rows_reversed", "The rows were newest first, and were put oldest first."))
+        else:
+            first = _label(labels[1:][direction * distances < 0][:1], times)
+            notes.append(Note("rows_sorted", f"The rows were put in time order; the first out of place was {first}."))
+        order = np.argsort(points, kind="stable")  # rows with one time stay as the file has them
+        rows, points = order if isinstance(rows, slice) else rows[order], points[order]
+    return _Ordered(rows=rows, points=points, distances=np.diff(points), clock=clock, notes=tuple(notes))
 
 
-def _elapsed(points: Integers, distances: Integers) -> Integers | None:
-    """The time between wall-clock times that repeat an hour at night, and may skip one; None if they do not."""
-    step = int(np.median(distances[:1000]))
-    back = np.flatnonzero(distances <= 0)
-    if not 0 < step <= HOUR or (distances[back] != step - HOUR).any() or (np.diff(points[back]) < 300 * DAY).any():
-        return None
-    if not _when_clocks_change(points[back + 1]).all():
-        return None
-    forward = np.flatnonzero(distances == step + HOUR)
-    elapsed = distances.copy()
-    elapsed[back] = elapsed[forward[_when_clocks_change(points[forward + 1])]] = step
-    return elapsed
-
-
-def _gaps_recur(jumps: Integers) -> bool:
-    """Whether gaps come at a regular interval, as they do where 1059 is followed by 1100."""
+def _is_code(placement: Placement) -> bool:
+    """Whether plain numbers skip ahead at a regular interval, as they do where 1059 is followed by 1100."""
+    if placement.places is None or placement.schedule.step.unit != "number":
+        return False
+    jumps = np.diff(placement.places)
     at = np.flatnonzero(jumps > 1)
     if len(at) < 3:
         return False
-    runs, slack = np.diff(at), 3 if jumps[at].min() > 10 else 0  # months and years differ in length
-    return bool(max(np.ptp(runs), np.ptp(jumps[at])) <= slack and max(at[0], len(jumps) - at[-1]) <= runs.max() + slack)
+    runs = np.diff(at)
+    slack = 3 if jumps[at].min() > 10 else 0  # months and years differ in length
+    alike = max(np.ptp(runs), np.ptp(jumps[at])) <= slack
+    throughout = max(at[0], len(jumps) - at[-1]) <= runs.max() + slack
+    return bool(alike and throughout)
 
 
-def _without_strays(spacing: Spacing, points: NDArray[Any], times: RowTimes) -> tuple[Spacing | None, list[Note]]:
-    """Close the gap to a first or last time that is further off than all the others span."""
-    if spacing.jumps is None:
-        return spacing, []
-    jumps, notes = spacing.jumps, []
-    for end in (0, -1):
-        if jumps[end] > max(30, float(jumps[1:-1].sum(dtype=float))):
-            jumps[end] = 1
-            message = f"The time {_label(points[[end]], times)} is far from all the others. Check it: its row was kept "
-            notes.append(Note("stray_time", message + "next to the nearest one, with no gap between them."))
-    sparse = jumps.sum(dtype=float) > MOST_PLACES_PER_ROW * len(points)
-    return (None, []) if sparse else (spacing, notes)
+def _opening_note(schedule: Weekly) -> Note:
+    if schedule.step.unit == "trading_day":
+        message = "The dates skip weekends, so these are trading days: the rows count as consecutive, and a day with "
+        return Note("trading_days", message + "no row is not a gap, unless two weeks have none.")
+    days = set((schedule.offsets // US_PER_DAY).tolist())
+    closed = ", ".join(name for day, name in enumerate(_WEEKDAYS) if day not in days)
+    message = f"The times keep to {len(schedule.offsets):,} slots a week" + (
+        f", with none on {closed}" if closed else ""
+    )
+    return Note("closed_times", f"{message}. The time between them is taken to be closed, and is not a gap.")
 
 
-def _filled(points: NDArray[Any], places: Integers, step: Step) -> NDArray[Any]:
-    """A time for every place: each gap is a whole number of steps after the row before it."""
-    counts = np.diff(places, append=places[-1] + 1)
-    ahead = np.arange(places[-1] + 1)
-    ahead -= np.repeat(places, counts)
-    filled = np.repeat(points, counts)
-    gaps = np.flatnonzero(ahead)
-    if step.unit == "month":
-        days = (filled[gaps] // DAY).astype("datetime64[D]")
-        months = days.astype("datetime64[M]")
-        target = months + ahead[gaps] * int(step.size)
-        at_end = ((points // DAY + 1).astype("datetime64[D]").astype("datetime64[M]") > points.astype("M8[us]")).all()
-        within = np.timedelta64(30, "D") if at_end else days - months
-        moved = np.minimum(target + within, (target + 1).astype("datetime64[D]") - 1)
-        filled[gaps] += (moved - days).astype(np.int64) * DAY
-    else:
-        filled[gaps] += ahead[gaps] * (round(step.size * SECOND) if step.unit == "second" else step.size)
-    return filled
+def _placement_notes(placement: Placement, labels: Points, times: RowTimes) -> list[Note]:
+    schedule, notes = placement.schedule, []
+    for end in placement.strays:
+        message = f"The time {_label(labels[[end]], times)} is far from all the others. Check it: its row was kept "
+        notes.append(Note("stray_time", message + "next to the nearest one, with no gap between them."))
+    if not placement.is_exact:
+        message = f"The times are near a regular step, {schedule.step.label}, which was used."
+        if placement.crowded:
+            message += f" Rows between its slots, each kept as one more step: {placement.crowded}."
+        notes.append(Note("time_jitter", message))
+    if isinstance(schedule, Weekly):
+        notes.append(_opening_note(schedule))
+    if placement.gap_times is not None:
+        notes.append(Note("absent_rows", f"Times with no row, kept as gaps: {len(placement.gap_times)}."))
+    return notes
 
 
-def _ordered(points: NDArray[Any], times: RowTimes) -> tuple[Rows, list[Note]]:
-    """The order of rows that are not oldest first. Rows with one time stay as the file has them."""
-    order = np.argsort(points, kind="stable")
-    if (points[1:] <= points[:-1]).all():
-        return order, [Note("rows_reversed", "The rows were newest first, and were put oldest first.")]
-    first = _label(points[1:][points[1:] < points[:-1]][:1], times)
-    return order, [Note("rows_sorted", f"The rows were put in time order; the first out of place was {first}.")]
-
-
-def _spaced(points: NDArray[Any], distances: NDArray[Any], times: RowTimes) -> tuple[Spacing | None, list[Note]]:
-    if not len(distances):
+def _placed(ordered: _Ordered, labels: Points, times: RowTimes) -> tuple[Placement | None, list[Note]]:
+    if len(labels) < 2:
         return None, []
-    if distances.min() == 0:
-        repeats = points[1:][distances == 0]
-        message = f"Rows that repeat a time: {len(repeats)}, the first at {_label(repeats[:1], times)}. All were kept"
-        new = distances > 0
-        spacing, notes = None, list[Note]()
-        if len(repeats) <= MOST_REPEATS * len(points):
-            spacing, notes = _spaced(points[np.append(True, new)], distances[new], times)
-        if spacing is None:
-            return None, [Note("repeated_times", f"{message} in the file's order, {_CONSECUTIVE}.")]
-        if spacing.jumps is not None:
-            jumps = np.ones(len(new), np.int64)
-            jumps[new] = spacing.jumps
-            spacing = spacing._replace(jumps=jumps)
-        return spacing, [Note("repeated_times", f"{message} in the file's order, each as one more step."), *notes]
-    spacing, notes = find_spacing(points, distances, times.is_calendar, times.utc), list[Note]()
-    if spacing and spacing.jumps is not None and not times.is_calendar and _gaps_recur(spacing.jumps):
+    placement = place(ordered.points, ordered.distances, times.utc, times.step)
+    notes = []
+    if placement and _is_code(placement):
         message = f"The times skip ahead at regular intervals, as a code for periods does, {_CONSECUTIVE}."
-        return None, [Note("coded_times", message)]
-    if spacing:
-        spacing, notes = _without_strays(spacing, points, times)
-    if spacing is None:
-        return None, [Note("irregular_times", f"The times have no regular step, {_CONSECUTIVE}.")]
-    if spacing.jittered:
-        notes.append(Note("time_jitter", f"The times are near a regular step, {spacing.step.label}, which was used."))
-    if spacing.step.unit == "trading_day":
-        notes.append(Note("trading_days", f"The dates skip weekends, {_TRADING_DAYS}"))
-    return spacing, notes
+        placement, notes = None, [Note("coded_times", message)]
+    elif placement:
+        if ordered.clock:
+            placement = replace(placement, schedule=replace(placement.schedule, clock=ordered.clock))
+        notes = _placement_notes(placement, labels, times)
+    if ordered.distances.min() == 0:
+        repeats = labels[1:][ordered.distances == 0]
+        message = f"Rows that repeat a time: {len(repeats)}, the first at {_label(repeats[:1], times)}. All were kept "
+        message += f"in the file's order, {'each as one more step' if placement else _CONSECUTIVE}."
+        notes.insert(0, Note("repeated_times", message))
+    if placement is None and not notes:
+        notes.append(Note("irregular_times", f"The times have no regular step, {_CONSECUTIVE}."))
+    return placement, notes
 
 
 def make_grid(times: RowTimes, limits: Limits) -> Grid:
     """Lay out the rows that have a time of their own."""
-    points, notes = times.points, list(times.notes)
-    order: Rows = slice(None)
-    kept = None
-    if left_out := [mask for mask in (times.absent, times.summaries) if mask is not None]:
-        order = kept = np.flatnonzero(~np.logical_or.reduce(left_out))
-        points = points[kept]
-    distances = points[1:] - points[:-1]
-    if len(distances) and distances.min() <= 0:
-        if times.is_calendar and not times.utc and (elapsed := _elapsed(points, distances)) is not None:
-            message = "An hour repeats where the clocks went back. The file's order was kept, with each row a step."
-            notes.append(Note("clock_change", message))
-            distances = elapsed
-        elif distances.min() < 0:
-            order, moved = _ordered(points, times)
-            points, notes = points[order], notes + moved
-            order = order if kept is None else kept[order]
-            np.subtract(points[1:], points[:-1], out=distances)
-    spacing, remarks = _spaced(points, distances, times)
-    del distances
-    notes += remarks
-    places = None
-    if spacing and spacing.jumps is not None and spacing.jumps.max() > 1:
-        places = np.concatenate([[0], np.cumsum(spacing.jumps)])
-        limits.require("max_values", int(places[-1]) + 1, "values, counting a gap for each absent row")
-        notes.append(Note("absent_rows", f"Times with no row, kept as gaps: {places[-1] + 1 - len(places)}."))
-        points = _filled(points, places, spacing.step)
-    step = spacing.step if spacing else None
-    weekends = is_weekend(points) if step == Step(DAY / SECOND, "second") and len(points) >= 14 else None
-    return Grid(_timeline(points, step, times), order, places, tuple(notes), weekends)
+    ordered = _ordered(times)
+    labels = times.points[ordered.rows]
+    placement, notes = _placed(ordered, labels, times)
+    if placement and placement.places is not None:
+        limits.require("max_values", int(placement.places[-1]) + 1, "values, counting a gap for each absent row")
+        labels = placement.labels(labels)
+    return Grid(
+        timeline=Timeline.of(labels, placement.schedule if placement else None, times.utc),
+        rows=ordered.rows,
+        placement=placement,
+        notes=(*times.notes, *ordered.notes, *notes),
+        times=times,
+        limits=limits,
+    )

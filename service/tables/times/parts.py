@@ -7,13 +7,13 @@ from typing import NamedTuple
 import polars as pl
 
 from service.domain.results import Note
+from service.domain.series.step import US_PER_SECOND
 from service.errors import listed
 from service.tables.structure.cells import DATE, NUMBER, TEXT, plain_name
 from service.tables.table import Table, as_text, bad_cell, filled_down
 from service.tables.times.codes import PER_YEAR
 from service.tables.times.column import RowTimes, read_times
 from service.tables.times.patterns import MONTHS, names_time
-from service.tables.times.stamps import SECOND
 from service.tables.values.numbers import Locale
 
 _PARTS = {
@@ -116,7 +116,7 @@ def _clocks(table: Table, index: int, locale: Locale) -> RowTimes:
         raise bad_cell("bad_time", table.place(0), title, text[0], f"has no date, though later rows do.{cause}")
     times = read_times("1970-01-01 " + text, title, table.place, locale)
     note = Note("time_format", f"The times in {title} have no date, and were read as seconds since midnight.")
-    return RowTimes(times.points / SECOND, notes=(note,), absent=times.absent)
+    return RowTimes(times.points / US_PER_SECOND, notes=(note,), absent=times.absent)
 
 
 def read_source(table: Table, source: TimeSource, locale: Locale) -> RowTimes:

@@ -17,15 +17,13 @@ from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import INT, Function, kernel
+from service.domain.series.step import US_PER_DAY, US_PER_SECOND
 
 Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 BYTES = numba.types.Array(numba.uint8, 1, "C", readonly=True)
 
 YEAR_FIRST, DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST = range(4)
-SECOND = 1_000_000
-HOUR = 3600 * SECOND
-DAY = 24 * HOUR
 INVALID = -(2**63)
 NO_OFFSET = -(2**15)
 LAST_SHORT_YEAR = 2040
@@ -42,12 +40,13 @@ class Stamps:
 
     local: Integers
     offsets: NDArray[np.int16]
+    on_grid: bool = False  # the source samples at one exact step, however few samples it has
 
     def __len__(self) -> int:
         return len(self.local)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Stamps":
-        return Stamps(self.local[rows], self.offsets[rows])
+        return Stamps(self.local[rows], self.offsets[rows], self.on_grid)
 
     @property
     def all_valid(self) -> bool:
@@ -152,7 +151,7 @@ def _clock(text: Bytes, start: int) -> tuple[int, int]:
     ):
         hour, minute, second = _pair(text, start), _pair(text, start + 3), _pair(text, start + 6)
         if 0 <= hour < 24 and 0 <= minute < 60 and 0 <= second < 60:
-            return ((hour * 60 + minute) * 60 + second) * SECOND, start + 8
+            return ((hour * 60 + minute) * 60 + second) * US_PER_SECOND, start + 8
     hour, at = _digits(text, start)
     minute = second = fraction = 0
     if _byte(text, at) == _COLON:
@@ -160,7 +159,7 @@ def _clock(text: Bytes, start: int) -> tuple[int, int]:
         if _byte(text, at) == _COLON:
             second, at = _digits(text, at + 1)
             if _byte(text, at) == _DOT or _byte(text, at) == _COMMA:
-                worth, at = SECOND, at + 1
+                worth, at = US_PER_SECOND, at + 1
                 while _ZERO <= _byte(text, at) <= _NINE:
                     worth //= 10
                     fraction += worth * (_byte(text, at) - _ZERO)
@@ -171,7 +170,7 @@ def _clock(text: Bytes, start: int) -> tuple[int, int]:
         hour, at = hour % 12 + 12 * (letter == _P), half + 2
     if minute > 59 or second > 60 or hour > 24 or (hour == 24 and minute + second > 0):
         return INVALID, at
-    return ((hour * 60 + minute) * 60 + second) * SECOND + fraction, at
+    return ((hour * 60 + minute) * 60 + second) * US_PER_SECOND + fraction, at
 
 
 @inlined
@@ -215,7 +214,7 @@ def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16])
             valid = valid and _byte(text, at) == _SPACE
             at += 1
         at += 1
-        local[row] = days * DAY + clock if valid else INVALID
+        local[row] = days * US_PER_DAY + clock if valid else INVALID
         offsets[row] = offset
     return at
 

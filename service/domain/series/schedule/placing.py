@@ -1,0 +1,204 @@
+"""The schedule that some times follow, and the place of each among its slots."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from service.domain.deadline import checkpoint
+from service.domain.series.schedule.clocks import Integers, clock_of_instants
+from service.domain.series.schedule.months import fit_monthly
+from service.domain.series.schedule.opening import Mask, fit_weekly
+from service.domain.series.schedule.rules import Points, Schedule, Steady, Weekly
+from service.domain.series.schedule.spacing import (
+    JITTER,
+    MOST_MISFITS,
+    Fit,
+    fit_lattice,
+    fit_steady,
+    steady,
+    usual_distance,
+)
+from service.domain.series.step import US_PER_DAY, US_PER_HOUR, US_PER_MINUTE, US_PER_SECOND
+
+# More slots than this for each row say more about a wrong time than about the series,
+MOST_SLOTS_A_ROW = 20
+# unless their step is known. Prometheus gives up to 11,000 slots, however few have a sample.
+MOST_KNOWN_SLOTS = 11_001
+# A first or last time is a stray if it is more steps off than this, and further than all the others span.
+STRAY_STEPS = 30
+# Markets close for up to about eight trading days, at the lunar new year and at Eid. Two weeks are an outage.
+LONGEST_HOLIDAY = 9
+# Fewer values than this keep to some schedule or other by chance.
+LEAST_VALUES = 6
+_SHORTEST_MONTHLY, _LONGEST_WEEKLY = 8 * US_PER_DAY, 5 * US_PER_DAY
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """Ordered times on their schedule. Each has a place of its own, even if it shares a slot with another."""
+
+    schedule: Schedule
+    places: Integers | None = None  # None where there are no gaps
+    gap_times: Points | None = None  # on the schedule's clock
+    is_exact: bool = True
+    crowded: int = 0  # times that share a slot with a different time
+    strays: tuple[int, ...] = ()  # 0 or -1
+
+    def spread(self, column: Points, gaps: Points | float) -> Points:
+        """A column with an entry for each time, and with `gaps` at the places between them."""
+        if self.places is None:
+            return np.ascontiguousarray(column)
+        is_gap = np.ones(self.places[-1] + 1, bool)
+        is_gap[self.places] = False
+        spread = np.empty(len(is_gap), column.dtype)
+        spread[self.places], spread[is_gap] = column, gaps
+        return spread
+
+    def labels(self, own: Points) -> Points:
+        """The label of every place, given those of the times."""
+        return own if self.gap_times is None else self.spread(own, self.schedule.as_labels(self.gap_times))
+
+
+def _is_sparse_grid(distances: Integers, tick: int, utc: bool) -> bool:
+    """Whether times that are mostly far apart are on a grid, and not just written to the day, minute or second.
+
+    People note the minute of an event, whereas machines, which write UTC, note the second.
+    """
+    precision = US_PER_SECOND if utc else US_PER_MINUTE
+    neighbours = int(np.count_nonzero(distances == tick))
+    return tick > precision and tick != US_PER_DAY and neighbours >= max(2, len(distances) / MOST_SLOTS_A_ROW / 2)
+
+
+def _fit_calendar(points: Integers, distances: Integers, usual: float, utc: bool, known: int | None) -> Fit | None:
+    """A rule of the calendar is tried before the steady step that it would pass for, with jitter or gaps."""
+    if usual >= _SHORTEST_MONTHLY and (monthly := fit_monthly(points, usual)):
+        return monthly
+    if distances.min() == distances.max() and known in (None, distances[0]):
+        return Fit(steady(int(distances[0]), int(points[-1]), calendar=True))
+    fit = fit_lattice(points, known) if known else fit_steady(points, distances, usual)
+    if fit is None or not fit.is_exact:
+        tick = int(np.gcd.reduce(distances))
+        may_be_timetable = US_PER_MINUTE <= tick < usual <= _LONGEST_WEEKLY
+        if may_be_timetable and (timetable := fit_weekly(points, tick, int(points[-1]), is_timetable=True)):
+            return timetable
+        if fit is None and _is_sparse_grid(distances, tick, utc):
+            fit = fit_lattice(points, tick)
+    if fit is None:
+        return None
+    origin = fit.schedule.times(np.zeros(1, np.int64))[0]
+    return fit_weekly(points, round(fit.schedule.spacing), int(origin)) or fit
+
+
+def _fit(points: Points, distances: Points, utc: bool, known: int | None) -> Fit | None:
+    checkpoint()
+    calendar, is_even = points.dtype.kind == "i", distances.min() == distances.max()
+    usual = float(distances[0]) if is_even else usual_distance(distances)
+    if usual is None:
+        return None
+    if not calendar:
+        return Fit(steady(usual, points[-1].item(), calendar)) if is_even else fit_steady(points, distances, usual)
+    fit = _fit_calendar(points, distances, usual, utc, known)
+    if utc and not known and not is_even and (clock := _may_keep_summer_time(fit) and clock_of_instants(points)):
+        wall = clock.from_labels(points)
+        apart = np.diff(wall)
+        local = _fit(wall, apart, False, None) if apart.min() > 0 else None
+        if local and _may_keep_summer_time(local) and (local.is_exact or not (fit and fit.is_exact)):
+            return local._replace(schedule=replace(local.schedule, clock=clock))
+    return fit
+
+
+def _may_keep_summer_time(fit: Fit | None) -> bool:
+    """Slots at every hour or more often are the same on any clock."""
+    return fit is None or not isinstance(fit.schedule, Steady) or fit.schedule.spacing > US_PER_HOUR
+
+
+def _strays(distances: Points) -> tuple[int, ...]:
+    if len(distances) < 3 or max(distances[0], distances[-1]) <= STRAY_STEPS * distances[1:-1].min():
+        return ()
+    inner = distances[1:-1]
+    bound = max(STRAY_STEPS * float(np.median(inner)), float(inner.sum()))
+    return tuple(end for end in (0, -1) if distances[end] > bound)
+
+
+def _untangled(slots: Integers) -> Integers:
+    """Where two times share a slot, one was early or late: it moves to the free slot beside them, if there is one."""
+    slots, jumps = slots.copy(), np.diff(slots)
+    slots[1:-1][(jumps[:-1] > 1) & (jumps[1:] == 0)] -= 1
+    jumps = np.diff(slots)
+    slots[1:-1][(jumps[:-1] == 0) & (jumps[1:] > 1)] += 1
+    return slots
+
+
+def _gap_times(fit: Fit, slots: Integers, points: Points, absent: Integers) -> Points:
+    """The times of the slots that are `absent` after each point."""
+    before = np.flatnonzero(absent)
+    counts = absent[before]
+    ahead = np.arange(1, counts.sum() + 1) - np.repeat(counts.cumsum() - counts, counts)
+    times = fit.schedule.times(np.repeat(slots[before], counts) + ahead)
+    if fit.drifts or fit.schedule.step.unit == "number":
+        own = fit.schedule.on_own_clock(points)[before]
+        times += np.repeat(own - fit.schedule.times(slots[before]), counts)
+    return times
+
+
+def place(points: Points, distances: Points, utc: bool = False, known: int | None = None) -> Placement | None:
+    """None where the times, which are in order and `distances` apart, follow no schedule.
+
+    `known` is their step, in microseconds, where the source vouches for one.
+    """
+    count, is_new = len(points), None
+    if len(distances) and distances.min() == 0:
+        is_new = distances > 0
+        points, distances = points[np.append(True, is_new)], distances[is_new]
+    if not len(distances) or count - len(points) > MOST_MISFITS * count:
+        return None
+    most = MOST_SLOTS_A_ROW * count
+    if known and (points[-1] - points[0]) // known < max(most, MOST_KNOWN_SLOTS):
+        most, strays = max(most, MOST_KNOWN_SLOTS), tuple[int, ...]()
+    else:
+        known, strays = None, _strays(distances)
+    start, end = strays.count(0), len(points) - strays.count(-1)
+    points = points[start:end]
+    fit = _fit(points, distances[start : end - 1], utc, known)
+    if fit is None or fit.slots is None:
+        return fit and Placement(schedule=fit.schedule, strays=strays)
+
+    schedule, slots = fit.schedule, fit.slots if fit.is_exact else _untangled(fit.slots)
+    absent = np.diff(slots) - 1
+    crowded = int(np.count_nonzero(absent < 0))
+    np.maximum(absent, 0, out=absent)
+    if isinstance(schedule, Weekly) and schedule.step.unit == "trading_day":
+        holidays = absent <= LONGEST_HOLIDAY
+        schedule = replace(schedule, worked=len(slots) / (len(slots) + int(absent[holidays].sum())))
+        absent[holidays] = 0
+    if count + absent.sum(dtype=float) > most:
+        return None
+    placement = Placement(schedule=schedule, is_exact=fit.is_exact, crowded=crowded, strays=strays)
+    if not absent.any():
+        return placement
+    places = np.zeros(count, np.int64)
+    rows = slice(None) if is_new is None else is_new
+    places[1:][rows] = np.pad(absent, (strays.count(0), strays.count(-1))) if strays else absent
+    places = places.cumsum() + np.arange(count)
+    return replace(placement, places=places, gap_times=_gap_times(fit, slots, points, absent))
+
+
+def idle_rows(points: Points, valued: Mask, utc: bool, placement: Placement | None) -> Mask | None:
+    """Rows with no value that are not gaps, because they are off the schedule of those with one; None if none is.
+
+    They are a logger's events, or closed days that were left blank. `placement` is that of all the rows.
+    """
+    count = np.count_nonzero(valued)
+    is_tidy = placement is not None and placement.is_exact and bool((points[1:] > points[:-1]).all())
+    if count < LEAST_VALUES or (is_tidy and (points.dtype.kind != "i" or count > 0.99 * len(points))):
+        return None
+    own = place(points[valued], np.diff(points[valued]), utc)
+    if own is None or (is_tidy and not isinstance(own.schedule, Weekly)):
+        return None
+    points = own.schedule.on_own_clock(points)
+    slots = own.schedule.slots(points)
+    on_time = np.abs(points - own.schedule.times(slots)) <= JITTER * own.schedule.spacing
+    blank = np.flatnonzero(on_time & ~np.isin(slots, slots[valued]))
+    idle = ~valued
+    idle[blank[np.unique(slots[blank], return_index=True)[1]]] = False
+    return idle if idle.any() else None
