@@ -93,7 +93,7 @@ class Steady(Schedule):
     def times(self, slots: Integers) -> Points:
         if self.step.unit == "number":
             return np.asarray(self.origin + slots * float(self.spacing))
-        return np.rint(slots * self.spacing).astype(np.int64) + int(self.origin)
+        return np.asarray(np.rint(slots * self.spacing).astype(np.int64) + int(self.origin))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
