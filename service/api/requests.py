@@ -9,7 +9,8 @@ from pydantic_core import core_schema
 
 from service.domain.numerics.kernels import Floats
 from service.domain.processes.model import Strict
-from service.domain.series.transforms import TRANSFORM_PATTERN, Missing
+from service.domain.series.preparation import Missing
+from service.domain.series.transforms import TRANSFORM_PATTERN
 
 Demand = tuple[str, float, str]  # a limit, how much of it is asked for, and of what
 

@@ -18,8 +18,8 @@ from service.domain.deadline import checkpoint
 from service.domain.processes.simulation import simulate
 from service.domain.processes.theory import theory
 from service.domain.results import Analysis, result
+from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
-from service.domain.series.transforms import prepare
 from service.errors import Refusal, Unanswerable
 from service.render import plots
 from service.render.json import to_json

@@ -12,8 +12,8 @@ import polars as pl
 from service.domain.batch import summary_row
 from service.domain.numerics.kernels import Floats
 from service.domain.processes.simulation import Simulation
+from service.domain.series.preparation import Transformed
 from service.domain.series.timeline import Timeline
-from service.domain.series.transforms import Transformed
 from service.render.json import times_to_json, to_json
 
 # Where a spreadsheet could see a formula start: at the head of a text, or after what some locale splits cells on.

@@ -10,9 +10,9 @@ from statsmodels import datasets
 from benchmarks.identification import KINDS, draw
 from service.domain.analyses.unit_root import adf
 from service.domain.modelling.diagnosis.diagnose import diagnose
+from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
 from service.domain.series.timeline import Step, Timeline
-from service.domain.series.transforms import prepare
 from service.errors import Unanswerable
 from tests.series import ar, reference_file
 

@@ -11,8 +11,8 @@ from statsmodels import datasets
 from benchmarks.holdouts import timed
 from benchmarks.seasons import WITHOUT_SEASON, periods
 from service.domain.modelling.seasons.find import find_seasons
+from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
-from service.domain.series.transforms import prepare
 from tests.series import ar
 
 T = np.arange(500)

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from service.domain.analyses.acf import acf
+from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
 from service.domain.series.timeline import Step, Timeline
-from service.domain.series.transforms import apply, prepare
+from service.domain.series.transforms import apply
 from service.errors import Unanswerable
 
 PANDAS = {

@@ -13,8 +13,8 @@ from service.domain.analyses.acf import acf
 from service.domain.analyses.regression import regression
 from service.domain.processes.model import Initial, Model
 from service.domain.processes.simulation import Shock, simulate
+from service.domain.series.preparation import transformed
 from service.domain.series.series import Series
-from service.domain.series.transforms import transformed
 from service.render import plots
 from service.render.plots.drawing.scales import Scale, date_ticks, limits, number_ticks
 from service.render.plots.drawing.style import THEMES

@@ -11,8 +11,8 @@ from service.domain.batch import Row
 from service.domain.gate import Alpha
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Analysis
+from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
-from service.domain.series.transforms import prepare
 
 
 class Options(SeriesOptions):

@@ -97,3 +97,7 @@ class Origin:
     overhang: int = 0
     # The regressors at the steps after the last value.
     future_regressors: Mapping[str, Floats] = field(default_factory=dict)
+
+    @property
+    def has_changes(self) -> bool:
+        return any(isinstance(inverse, Change) for inverse in self.inverses)

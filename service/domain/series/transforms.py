@@ -1,56 +1,79 @@
-"""From a series as it was read to the series that is analysed: missing values, then transforms.
+"""The transforms of a series.
 
-Each transform also carries the rounding error forward, so that one which leaves only rounding is seen to.
+Each carries the rounding error forward, so that one which leaves only rounding is seen to. It also records its
+inverse, where it has one.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
+from service.advice import Advice
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
-from service.domain.results import Analysis, GappedArray, result
+from service.domain.series.inverses import Difference, Growth, Inverse, Logarithm, Rescaling
 from service.domain.series.series import PRECISION, Series
-from service.domain.series.timeline import Times
-from service.errors import Unanswerable, quoted
+from service.errors import Unanswerable
 
-Missing = Literal["keep", "drop", "error"]
+CLOSE_GAPS = Advice("Close the gaps", {"missing": "drop"})
 
 
-def _place(series: Series, position: int) -> str:
+def place_of(series: Series, position: int) -> str:
     return f"time {series.time.label(position)}" if series.time else f"position {position + 1}"
 
 
-def _derived(series: Series, values: Floats, rounding: float) -> Series:
-    """New values for the last positions of a series."""
+def _derived(series: Series, values: Floats, rounding: float, inverse: Inverse | None = None) -> Series:
+    """New values for the last positions of a series. There is no way back past a transform without an inverse."""
     lost = len(series.values) - len(values)
-    time = series.time and series.time[lost:]
-    regressors = {name: column[lost:] for name, column in series.regressors.items()}
-    return replace(series, values=values, time=time, regressors=regressors, rounding=rounding)
+    inverses = (*series.origin.inverses, inverse) if inverse else ()
+    return replace(
+        series,
+        values=values,
+        time=series.time and series.time[lost:],
+        regressors={name: column[lost:] for name, column in series.regressors.items()},
+        rounding=rounding,
+        origin=replace(series.origin, sent=series.origin.sent or series, inverses=inverses),
+    )
 
 
 def _log(series: Series, _: int) -> Series:
     if series.extent[1] <= 0:
-        place = _place(series, int((series.values <= 0).argmax()))
+        place = place_of(series, int((series.values <= 0).argmax()))
         raise Unanswerable("not_positive", f"log needs positive values, and the one at {place} is not. Leave log out.")
-    return _derived(series, np.log(series.values), series.resolution / series.largest)
+    return _derived(series, np.log(series.values), series.resolution / series.largest, Logarithm())
 
 
 def _diff(series: Series, lag: int) -> Series:
-    return _derived(series, series.values[lag:] - series.values[:-lag], 2 * series.resolution)
+    inverse = Difference(series.values, lag)
+    return _derived(series, inverse.forward(series.values, 0), 2 * series.resolution, inverse)
 
 
 def _pct_change(series: Series, lag: int) -> Series:
     before, after = series.values[:-lag], series.values[lag:]
     if (zero := (before == 0) & ~np.isnan(after)).any():
-        place = _place(series, int(zero.argmax()))
+        place = place_of(series, int(zero.argmax()))
         raise Unanswerable("division_by_zero", f"pct_change divides by the zero at {place}. Use diff instead.")
     if series.extent[1] < 0:
         series = series.noting("negative_base", "pct_change met negative values, where a rise gives a negative change.")
-    return _derived(series, (after - before) / before, 2 * series.resolution / (series.largest or 1))
+    rounding = 2 * series.resolution / (series.largest or 1)
+    return _derived(series, (after - before) / before, rounding, Growth(series.values, lag))
+
+
+def _rate(series: Series, _: int) -> Series:
+    """A counter that falls has restarted from zero, so its new value is its increase, as in Prometheus' `rate`."""
+    if series.time is None or not series.time.is_calendar:
+        raise Unanswerable("no_clock_times", "rate is per second, so it needs the date and time of each value.")
+    if series.extent[1] < 0:
+        place = place_of(series, int((series.values < 0).argmax()))
+        raise Unanswerable("not_a_counter", f"rate is for counters, and the value at {place} is negative. Use diff.")
+    changes = np.diff(series.values)
+    increases = np.where(changes < 0, series.values[1:], changes)
+    seconds = np.diff(series.time.points) / np.timedelta64(1, "s")
+    return _derived(series, increases / seconds, 2 * series.resolution / float(seconds.min()))
 
 
 def _with_gaps(series: Series, values: Floats) -> Floats:
@@ -59,26 +82,32 @@ def _with_gaps(series: Series, values: Floats) -> Floats:
 
 def _center(series: Series, _: int) -> Series:
     standard = series.centered()
-    return _derived(series, _with_gaps(series, standard.z * standard.scale), series.resolution)
+    values = _with_gaps(series, standard.z * standard.scale)
+    return _derived(series, values, series.resolution, Rescaling(standard.mean))
 
 
 def _standardize(series: Series, _: int) -> Series:
     standard = series.standardized(2, "standardize")
-    z = standard.z * math.sqrt(1 - 1 / series.n)
-    return _derived(series, _with_gaps(series, z), series.resolution / standard.scale)
+    shrink = math.sqrt(1 - 1 / series.n)  # from divisor n to n - 1
+    inverse = Rescaling(standard.mean, scale=standard.scale / shrink)
+    return _derived(series, _with_gaps(series, standard.z * shrink), series.resolution / standard.scale, inverse)
 
 
 def detrend(series: Series, _: int = 1) -> Series:
     """Less the least-squares line through the values at their own positions."""
     series.require(3, "detrend")
     standard = series.centered()
-    time = Series(_with_gaps(series, np.arange(len(series.values), dtype=np.float64))).centered().z
-    rest = standard.z
+    time = Series(_with_gaps(series, np.arange(len(series.values), dtype=np.float64))).centered()
+    rest, correlation = standard.z, 0.0
     for _pass in range(2):  # the second removes the rounding of the first slope
-        rest = rest - time * (time @ rest / series.n)
+        correction = float(time.z @ rest) / series.n
+        rest = rest - time.z * correction
+        correlation += correction
+    slope = correlation * standard.scale / time.scale
+    inverse = Rescaling(standard.mean + slope * (len(series.values) - 1 - time.mean), slope)
     # A line built by repeated addition drifts by more than one rounding.
     drift = math.sqrt(series.n) * PRECISION * standard.scale
-    return _derived(series, _with_gaps(series, rest * standard.scale), 2 * series.resolution + drift)
+    return _derived(series, _with_gaps(series, rest * standard.scale), 2 * series.resolution + drift, inverse)
 
 
 def _abs(series: Series, _: int) -> Series:
@@ -104,6 +133,7 @@ TRANSFORMS: dict[str, Callable[[Series, int], Series]] = {
     "log": _log,
     "diff": _diff,
     "pct_change": _pct_change,
+    "rate": _rate,
     "center": _center,
     "standardize": _standardize,
     "abs": _abs,
@@ -111,9 +141,9 @@ TRANSFORMS: dict[str, Callable[[Series, int], Series]] = {
     "detrend": detrend,
     "rolling_sum": _rolling_sum,
 }
-TRANSFORM_PATTERN = (
-    r"^(log|center|standardize|abs|square|detrend|(diff|pct_change)(:[1-9][0-9]{0,8})?|rolling_sum:[1-9][0-9]{0,8})$"
-)
+_SPAN = ":[1-9][0-9]{0,8}"
+TRANSFORM_PATTERN = f"^(log|rate|center|standardize|abs|square|detrend|(diff|pct_change)({_SPAN})?|rolling_sum{_SPAN})$"
+TransformName = Annotated[str, Field(pattern=TRANSFORM_PATTERN)]
 
 
 def apply(series: Series, step: str) -> Series:
@@ -121,84 +151,13 @@ def apply(series: Series, step: str) -> Series:
     checkpoint()
     name, _, argument = step.partition(":")
     span = int(argument or 1)
-    if name in ("diff", "pct_change", "rolling_sum") and len(series.values) < span + (name != "rolling_sum"):
+    needed = {"diff": span + 1, "pct_change": span + 1, "rate": 2, "rolling_sum": span}.get(name, 1)
+    if len(series.values) < needed:
         raise Unanswerable("too_short", f"{step} leaves nothing of {len(series.values)} values. Send a longer series.")
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
         changed = TRANSFORMS[name](series, span)
     if not changed.n:
-        raise Unanswerable("no_values", f"The gaps leave no values after {step}. Use missing=drop to close them.")
+        raise Unanswerable("no_values", f"The gaps leave no values after {step}.", advice=CLOSE_GAPS)
     if math.isinf(changed.largest):
         raise Unanswerable("out_of_range", f"{step} gives a number too large for float64. Rescale the series.")
     return replace(changed, transform=(*series.transform, step))
-
-
-def _transform_regressors(series: Series, step: str) -> dict[str, Floats]:
-    columns = {}
-    for name, column in series.regressors.items():
-        try:
-            changed = apply(Series(column, series.time), step)
-        except Unanswerable as error:
-            raise Unanswerable(error.code, f"Regressor {quoted(name)}: {error.detail}") from None
-        # A regressor carries no record of its rounding, so one that is left constant is made exactly so.
-        level = changed.extent[2] if changed.largest > changed.resolution else 0.0
-        columns[name] = changed.values * 0 + level if changed.is_constant else changed.values
-    return columns
-
-
-def _complete_rows(series: Series) -> Series:
-    """A row that lacks a regressor is a gap."""
-    absent = np.logical_or.reduce([np.isnan(column) for column in series.regressors.values()])
-    return replace(series, values=np.where(absent, np.nan, series.values)) if absent.any() else series
-
-
-def _settle_gaps(series: Series, missing: Missing) -> Series:
-    series = series.trimmed()
-    if not series.gaps or missing == "keep":
-        return series
-    absent = np.isnan(series.values)
-    if missing == "error":
-        place = _place(series, int(absent.argmax()))
-        raise Unanswerable(
-            "missing_values", f"The series has {series.gaps} missing values, the first at {place}. Use missing=keep."
-        )
-    return replace(series.take(~absent), dropped=series.dropped + series.gaps)
-
-
-def prepare(
-    series: Series, steps: Sequence[str] = (), missing: Missing = "keep", transform_regressors: bool = False
-) -> Series:
-    """Trim the ends, treat the gaps as `missing` says, and apply the transforms in order."""
-    length = len(series.values)
-    series = _settle_gaps(series, missing)
-    if trimmed := length - len(series.values) - series.dropped:
-        series = series.noting("ends_trimmed", f"Missing values at the ends were left out: {trimmed}.")
-    for step in steps:
-        changed = apply(series, step)
-        if transform_regressors:
-            changed = replace(changed, regressors=_transform_regressors(series, step))
-        series = changed.trimmed()
-    if series.regressors:
-        series = _settle_gaps(_complete_rows(series), missing)
-        if steps and not transform_regressors:
-            message = "The transforms were applied to the response only; transform_regressors=true applies them to all."
-            series = series.noting("regressors_not_transformed", message)
-    if series.dropped:
-        message = f"Missing values dropped: {series.dropped}. Values on either side of one now count as neighbours."
-        return series.noting("gaps_dropped", message)
-    if series.gaps:
-        return series.noting("gaps_kept", f"Missing values kept in place as gaps: {series.gaps}. None was filled in.")
-    return series
-
-
-@result
-class Transformed(Analysis):
-    """The series as it was read, after its transforms."""
-
-    series: GappedArray
-    """The values, oldest first, with null at gaps."""
-    time: Times | None
-    """The time of each value, where the request had times."""
-
-
-def transformed(series: Series) -> Transformed:
-    return Transformed(series.data, series.notes, series.values, series.time)

@@ -12,9 +12,9 @@ from service.domain.analyses.regression import Regression
 from service.domain.analyses.spectrum import Spectrum
 from service.domain.analyses.stationarity import Stationarity
 from service.domain.analyses.volatility import Volatility
+from service.domain.series.preparation import Transformed
 from service.domain.series.series import Series
 from service.domain.series.timeline import Timeline
-from service.domain.series.transforms import Transformed
 from service.render.plots import panels
 from service.render.plots.marks import Band, Line
 from service.render.plots.panels import column, facts, name_of

@@ -8,8 +8,8 @@ from service.domain.analyses.acf import acf, default_acf_lags
 from service.domain.analyses.spectrum import spectrum
 from service.domain.analyses.volatility import volatility
 from service.domain.modelling.diagnosis.diagnose import Diagnosis
+from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
-from service.domain.series.transforms import prepare
 from service.errors import Unanswerable
 from service.render.plots import panels
 from service.render.plots.sheet import Panel, Sheet
