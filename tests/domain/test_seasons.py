@@ -46,6 +46,8 @@ MADE = {
     "long": (wave(288, 100_000) + noise(100_000), 288),
     "huge spike": (wave(24) + noise() + 1e6 * (T == 77), 24),
     "huge shift": (2 * wave(24) + noise() + 1000 * (T > 200), 24),
+    "short, with a spike": (10 * wave(12, 100) + noise(100) + 10 * (T[:100] == 50), 12),
+    "short, with a shift": (10 * wave(12, 100) + noise(100) + 10 * (T[:100] >= 50), 12),
     "multiplicative": (np.exp(0.01 * T + 0.2 * wave(12) + 0.1 * noise()), 12),
 }
 

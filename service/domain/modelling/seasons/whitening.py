@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
@@ -11,7 +12,8 @@ from service.domain.series.series import Series
 SAMPLE = 4096  # a median or a scale is taken from about this many values
 RARE, JUMP = 3, 5.0  # the three largest changes are cut to five times the next: two cycles of a spike make four
 LINEAR_WITHIN = 3.0  # median absolute deviations; values further out are compressed as by a logarithm
-VALUES_PER_LAG, MOST_LAGS = 24, 3  # two lags hold a drifting cycle, and a third a wandering level
+VALUES_PER_LAG, MOST_LAGS = 48, 3  # two lags hold a drifting cycle, and a third a wandering level
+STEADY = 0.65  # of what one lag leaves; the line of a drifting cycle, even the lynx's, holds half at most
 RIDGE = 1e-6  # keeps the autoregression from cancelling an exact sinusoid
 ORDINARY = 3.5  # standard deviations: nothing smaller is clipped
 
@@ -41,9 +43,8 @@ def tamed(series: Series) -> Floats | None:
     return np.arcsinh(values / (LINEAR_WITHIN * scale))
 
 
-def whitened(values: Floats) -> Floats:
+def _autoregression_residuals(values: Floats, lags: int) -> Floats:
     """The residuals of a short autoregression with a linear trend, and zeros where it has too few lags."""
-    lags = min(1 + len(values) // (2 * VALUES_PER_LAG), MOST_LAGS)
     count = len(values) - lags
     rows = np.empty((lags + 2, count))
     rows[0] = np.arange(count) / count
@@ -56,6 +57,18 @@ def whitened(values: Floats) -> Floats:
     residuals = np.zeros(len(values))
     residuals[lags:] = rows[-1] - coefficients @ rows[:-1]
     return residuals
+
+
+def whitened(values: Floats) -> Floats:
+    """The values less what their last few predict. One lag is used where more would only cancel a steady sinusoid."""
+    lags = min(1 + len(values) // VALUES_PER_LAG, MOST_LAGS)
+    residuals = _autoregression_residuals(values, lags)
+    if lags == 1 or len(values) > SAMPLE:  # in a long series, a line is narrower than any notch
+        return residuals
+    gentle = _autoregression_residuals(values, 1)
+    line = 2 * float(np.abs(fft.rfft(gentle, fft.next_fast_len(4 * len(gentle), real=True))).max()) ** 2 / len(gentle)
+    beside_line = gentle @ gentle - line
+    return gentle if beside_line < min(residuals @ residuals, (1 - STEADY) * (gentle @ gentle)) else residuals
 
 
 def ordinary_size(residuals: Floats) -> float:
