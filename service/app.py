@@ -1,16 +1,15 @@
-"""The application: its routes behind the gateway."""
+"""The application. It can be served alone, or mounted in another."""
 
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
-from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
-from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
+from fastapi.middleware.cors import CORSMiddleware
+from starlette.exceptions import HTTPException
 
-from service.api import openapi, probes
-from service.api.routes import OPERATIONS, add_routes
+from service.api import probes, problems, routes
 from service.api.runtime.gateway import Gateway
+from service.api.runtime.linger import Linger
+from service.errors import Refusal
 from service.settings import Limits, Settings
 from service.web import pages
 
@@ -18,45 +17,32 @@ DESCRIPTION = (
     "Simulate, test and fit time series. Every option goes in the JSON object or in the query string, where lists are "
     "comma-separated. Errors are RFC 9457 problem documents."
 )
-PAGES = ("/", "/docs", "/openapi.json", "/healthz", "/readyz", "/metrics", "/v1/limits")
 
 
-class Application(FastAPI):
-    def __init__(self, settings: Settings, limits: Limits) -> None:
-        super().__init__(
-            title="Lagwise",
-            version=version("lagwise"),
-            description=DESCRIPTION,
-            openapi_url=None,
-            redirect_slashes=False,
-            # Traces would carry query strings, which name users' columns.
-            telemetry={"tracing": False, "metrics": False, "logs": False},
-        )
-        self.settings = settings
-        add_routes(self.router, settings, limits)
-        # A plain function runs on a thread, so building the document does not hold up the event loop.
-        self.add_api_route("/openapi.json", self.openapi, response_model=None, include_in_schema=False)
-        self.include_router(probes.router)
-        self.include_router(pages.router)
-
-    def openapi(self) -> dict[str, Any]:
-        self.openapi_schema = self.openapi_schema or openapi.build(self)
-        return self.openapi_schema
-
-    def build_middleware_stack(self) -> ASGIApp:
-        """The gateway answers every error, so FastAPI's own layers for that would only slow each request."""
-        known = frozenset((*PAGES, *(operation.path for operation in OPERATIONS)))
-        stack = Gateway(AsyncExitStackMiddleware(self.router), self.settings, known)
-        if not self.settings.cors_origins:
-            return stack
-        return CORSMiddleware(
-            stack,
-            allow_origins=self.settings.cors_origins,
+def create_app(settings: Settings | None = None, limits: Limits | None = None) -> FastAPI:
+    settings, limits = settings or Settings(), limits or Limits()
+    app = FastAPI(
+        title="Lagwise",
+        version=version("lagwise"),
+        description=DESCRIPTION,
+        docs_url=None,  # FastAPI's own pages load their scripts from another site
+        redoc_url=None,
+        redirect_slashes=False,
+        separate_input_output_schemas=False,  # a model that `fit` returns is one that `simulate` takes
+        exception_handlers={Refusal: problems.handle_refusal, HTTPException: problems.handle_routing},
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # traces would carry users' column names
+    )
+    app.include_router(routes.create_router(settings, limits))
+    app.include_router(probes.router)
+    app.include_router(pages.router)
+    app.add_middleware(Gateway, log_level=settings.log_level)
+    app.add_middleware(Linger, limits=limits)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
             allow_methods=("GET", "POST"),
             allow_headers=("authorization", "content-encoding", "content-type", "x-request-id"),
             expose_headers=("retry-after", "x-request-id"),
         )
-
-
-def create_app(settings: Settings | None = None, limits: Limits | None = None) -> FastAPI:
-    return Application(settings or Settings(), limits or Limits())
+    return app

@@ -34,7 +34,11 @@ class Unanswerable(Refusal):
 
 
 class Busy(Refusal):
-    """There is no room or time for the work now."""
+    """There is no room for the work now."""
+
+
+class OutOfTime(Refusal):
+    """The work took too long, and would again."""
 
 
 def quoted(text: object, width: int = 60) -> str:

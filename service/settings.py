@@ -48,7 +48,7 @@ class Limits(BaseSettings):
     max_plot_pixels: PositiveInt = 8_000_000
     """Width times height of a plot."""
     max_work_seconds: PositiveFloat = 120
-    """The estimated processor time of a request, which bounds products such as values times lags."""
+    """The processor time that a request may use, over all its threads."""
     deadline_seconds: PositiveFloat = 60
     """How long work may run before it is stopped."""
     upload_seconds: PositiveFloat = 120

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import pytest
 
-from service.api.runtime.server import usable_cpus
+from service.api.runtime.cpus import usable_cpus
 from tests.servers import eventually, free_port, running, started
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")

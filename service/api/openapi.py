@@ -1,24 +1,26 @@
-"""The OpenAPI document. The routes read their own bodies, so their requests and replies are described here."""
+"""What each route tells FastAPI about itself, from which FastAPI makes the OpenAPI document."""
 
 import re
-from typing import Any
+from functools import cache
+from typing import Annotated, Any
 
-from fastapi import FastAPI
-from fastapi.openapi.utils import get_openapi
-from pydantic import TypeAdapter
+from pydantic import Field, GetJsonSchemaHandler, GetPydanticSchema, TypeAdapter, create_model
+from pydantic_core import CoreSchema, core_schema
 
-from service.api import problems
-from service.api.examples import examples
-from service.api.json_body import ARRAYS
-from service.api.routes import OPERATIONS, Operation
-from service.api.work import Batch, Failure
-from service.domain.analyses.significance import ChiSquaredTest, HypothesisTest
-from service.domain.results import Analysis
+from service.api import examples, problems, replies
+from service.api.intake.fields import choices, schema_of
+from service.api.operations import Operation
+from service.api.replies import Failure
+from service.api.requests import OneSeries
+from service.domain.batch import Row
+from service.settings import Settings
 
 Schema = dict[str, Any]
+TEXT = {"type": "string"}
 BINARY = {"type": "string", "format": "binary"}
-FILE = BINARY | {"description": "Delimited text, xlsx, JSON records or a Prometheus reply; gzip is inflated."}
+FILE = BINARY | {"description": "Delimited text, xlsx, Parquet, Arrow, JSON or a Prometheus reply; gzip is inflated."}
 ROW = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean", "null"]}}
+REPLY_SCHEMAS = {"rows": {"type": "array", "items": ROW}, "csv": TEXT, "svg": TEXT}
 REFUSALS = {
     400: "The body cannot be read.",
     401: "The key is missing or wrong.",
@@ -26,114 +28,115 @@ REFUSALS = {
     413: "The data is past a limit.",
     415: "The file is of a kind that is not read.",
     422: "The request is invalid, or has no answer for this data.",
-    503: "The service is busy; wait as long as Retry-After says.",
+    503: "`busy`: wait as long as Retry-After says. `deadline_exceeded`: ask for less.",
 }
 BODY = (
-    "A JSON object, a bare JSON array of numbers, or a table: delimited text, xlsx, JSON records or a Prometheus "
-    "query_range reply. The kind is told from the bytes, so no Content-Type is needed."
+    "A JSON object, a bare JSON array of numbers, or a table: delimited text, xlsx, Parquet, Arrow, JSON records or a "
+    "Prometheus query_range reply. The kind is told from the bytes, so no Content-Type is needed."
 )
+SHARED = OneSeries.model_fields.keys() - {"column"}
+ONLY_IN_THE_BODY = ("series", "time", "innovations", "future_regressors")
 
 
-def _reference(name: str) -> Schema:
-    return {"$ref": f"#/components/schemas/{name}"}
+def _reference(kind: type) -> Schema:
+    return {"$ref": f"#/components/schemas/{kind.__name__}"}
 
 
-def _schemas() -> dict[str, Schema]:
-    bases = [Analysis, HypothesisTest, ChiSquaredTest]
-    results = list(dict.fromkeys(operation.result for operation in OPERATIONS))
-    kinds = [*(operation.request for operation in OPERATIONS), *results, *bases, Failure, Batch]
-    _, found = TypeAdapter.json_schemas(
-        [(kind, "validation", TypeAdapter(kind)) for kind in kinds], ref_template="#/components/schemas/{model}"
+def _registering(*kinds: type) -> GetPydanticSchema:
+    """Marks a type so that other models are listed with it among the document's schemas.
+
+    FastAPI lists only what it parses or writes itself, which leaves out requests and problems.
+    """
+
+    def json_schema(own: CoreSchema, handler: GetJsonSchemaHandler) -> Schema:
+        handler(core_schema.tuple_schema([_core_schema(kind) for kind in kinds]))
+        return handler(own)
+
+    return GetPydanticSchema(get_pydantic_json_schema=json_schema)
+
+
+@cache
+def _core_schema(kind: type) -> CoreSchema:
+    return TypeAdapter(kind).core_schema
+
+
+@cache
+def _batch_of(result: Any) -> type:
+    rows = "A row for each series. Each test has an `adjusted_p_value` (Benjamini-Hochberg) and an `adjusted_reject`."
+    return create_model(
+        f"Batch{result.__name__}",
+        __doc__="The results of one analysis on many series.",
+        results=(dict[str, result | Failure], Field(description="By name, each series' reply or problem.")),
+        rows=(list[Row], Field(description=rows)),
     )
-    schemas: dict[str, Schema] = found["$defs"]
-    # pydantic does not carry a dataclass field's docstring down to subclasses.
-    inherited = {
-        name: field
-        for base in bases
-        for name, field in schemas[base.__name__]["properties"].items()
-        if "description" in field
+
+
+def reply_model(operation: Operation) -> Any:
+    """The type of the JSON reply."""
+    reply = _batch_of(operation.result) if operation.tag == "batches" else operation.result
+    return Annotated[reply, _registering(operation.request, problems.Problem)]
+
+
+def refusals(*statuses: int) -> dict[int | str, Schema]:
+    content = {problems.MEDIA_TYPE: {"schema": _reference(problems.Problem)}}
+    return {status: {"description": REFUSALS[status], "content": content} for status in statuses}
+
+
+def other_responses(operation: Operation) -> dict[int | str, Schema]:
+    """Every reply but the JSON one."""
+    content = {
+        replies.MEDIA_TYPES[name].removesuffix("; charset=utf-8"): {"schema": REPLY_SCHEMAS.get(name, BINARY)}
+        for name in replies.formats_of(operation.request)
+        if name != "json"
     }
-    for schema in schemas.values():
-        for name, field in schema.get("properties", {}).items():
-            field.pop("title", None)
-            field["description"] = " ".join(
-                (field if "description" in field else inherited[name])["description"].split()
-            )
-    batch = schemas.pop("Batch")
-    del schemas["Analysis"]
-    for operation in OPERATIONS:
-        if "/batch/" in operation.path:
-            one = {"oneOf": [_reference(operation.result.__name__), _reference("Failure")]}
-            fields = {"results": one, "rows": ROW}
-            properties = {
-                name: batch["properties"][name] | {"items" if name == "rows" else "additionalProperties": inner}
-                for name, inner in fields.items()
-            }
-            title = f"Batch{operation.result.__name__}"
-            schemas[title] = batch | {"title": title, "properties": properties}
-    return schemas
+    return {200: {"content": content}, **refusals(*REFUSALS)}
 
 
-def _without_null(schema: Schema) -> Schema:
-    choices = [one for one in schema.get("anyOf") or schema.get("oneOf") or [schema] if one.get("type") != "null"]
-    default = {"default": schema["default"]} if schema.get("default") not in (None, []) else {}
-    return {key: value for key, value in choices[-1].items() if key not in ("description", "default")} | default
+def security(settings: Settings) -> Schema:
+    """Without keys, a route says that one may be sent, so that a client made from its document works anywhere."""
+    return {} if settings.api_keys else {"security": [{}, {"key": []}]}
 
 
-def _parameters(request: Schema) -> list[Schema]:
+def _in_a_query(field: Schema) -> Schema:
+    """The last of an option's forms, which is the one that is text or names."""
+    forms = [form for form in choices(field) if form.get("type") != "null"]
+    return {key: value for key, value in forms[-1].items() if key != "description"}
+
+
+def parameters_of(operation: Operation) -> list[Schema]:
     """Options as query parameters. Arrays of values and nested objects are best left to the body."""
+    fields = schema_of(operation.request)["properties"]
+    own_first = sorted(fields.items(), key=lambda item: item[0] in SHARED)
     return [
         {
             "name": name,
             "in": "query",
             "description": field["description"],
             "explode": False,
-            "schema": _without_null(field) | {"title": f"{name} option"},
+            "schema": _in_a_query(field) | {"title": f"{name} option"},  # generators name its enum after the title
         }
-        for name, field in request["properties"].items()
-        if name not in ARRAYS - {"regressors"} and "$ref" not in str(field)
+        for name, field in own_first
+        if name not in ONLY_IN_THE_BODY and "$ref" not in str(field)
     ]
 
 
-def _describe(operation: Operation, schemas: dict[str, Schema]) -> Schema:
-    request, batched = schemas[operation.request.__name__], "/batch/" in operation.path
-    shown = {
-        re.sub(r"\W+", "_", title.lower()).strip("_"): {"summary": title, "value": body}
-        for title, body in examples(operation.path).items()
-    }
-    content: Schema = {"application/json": {"schema": _reference(operation.request.__name__), "examples": shown}}
-    if tabular := "series" in request["properties"]:
-        content["text/csv"] = {"schema": {"type": "string"}}
-        content["application/octet-stream"] = {"schema": FILE}
-        content["multipart/form-data"] = {
-            "schema": {"type": "object", "properties": {"file": FILE}, "required": ["file"]}
-        }
-    reply = {"oneOf": [_reference("Batch" * batched + operation.result.__name__), {"type": "array", "items": ROW}]}
-    replies = {"application/json": {"schema": reply}, "text/csv": {"schema": {"type": "string"}}}
-    if not batched:
-        replies |= {"image/svg+xml": {"schema": {"type": "string"}}, "image/png": {"schema": BINARY}}
-    refusal = {problems.MEDIA_TYPE: {"schema": _reference("Problem")}}
+def _named(bodies: dict[str, Any]) -> Schema:
     return {
-        "tags": ["batches" if batched else "series" if tabular else "models"],
-        "security": [{}, {"key": []}],
-        "parameters": _parameters(request),
-        "requestBody": {"description": BODY if tabular else "A JSON object.", "required": tabular, "content": content},
-        "responses": {"200": {"description": "The result, in the format asked for.", "content": replies}}
-        | {str(status): {"description": text, "content": refusal} for status, text in REFUSALS.items()},
+        re.sub(r"\W+", "_", title.lower()).strip("_"): {"summary": title, "value": body}
+        for title, body in bodies.items()
     }
 
 
-def build(app: FastAPI) -> Schema:
-    document = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
-    schemas = _schemas()
-    for operation in OPERATIONS:
-        document["paths"][operation.path]["post"] |= _describe(operation, schemas)
-    limits = document["paths"]["/v1/limits"]["get"]
-    simulate = document["paths"]["/v1/simulate"]["post"]
-    limits["security"], limits["responses"]["401"] = simulate["security"], simulate["responses"]["401"]
-    key = {"type": "http", "scheme": "bearer", "description": "Needed only where LAGWISE_API_KEYS is set."}
-    document["components"] = {
-        "schemas": dict(sorted((document["components"]["schemas"] | schemas).items())),
-        "securitySchemes": {"key": key},
+def request_of(operation: Operation) -> Schema:
+    """The query parameters, and each kind of body."""
+    content: Schema = {
+        "application/json": {"schema": _reference(operation.request), "examples": _named(examples.objects(operation))}
     }
-    return document
+    body = {"description": "A JSON object.", "required": False, "content": content}
+    if operation.tag != "models":
+        content["text/csv"] = {"schema": TEXT, "examples": _named(examples.tables(operation))}
+        content["application/octet-stream"] = {"schema": FILE}
+        form = {"type": "object", "properties": {"file": FILE}, "required": ["file"]}
+        content["multipart/form-data"] = {"schema": form}
+        body |= {"description": BODY, "required": True}
+    return {"parameters": parameters_of(operation), "requestBody": body}

@@ -1,19 +1,26 @@
 """The one place where a refusal becomes an RFC 9457 problem document."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from http import HTTPStatus
+from typing import Annotated
 
+from pydantic import WithJsonSchema
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import Response
+from typing_extensions import TypeAliasType
 
+from service import codes
 from service.advice import Advice
 from service.api.wording import advised
 from service.domain.results import result
-from service.errors import Busy, Refusal, TooLarge, Unanswerable, Unreadable, Unsupported
+from service.errors import Busy, OutOfTime, Refusal, TooLarge, Unanswerable, Unreadable, Unsupported
 from service.render.json import to_json
 
 MEDIA_TYPE = "application/problem+json"
+ProblemCode = TypeAliasType(
+    "ProblemCode", Annotated[str, WithJsonSchema({"type": "string", "enum": sorted(codes.PROBLEMS)})]
+)
 
 
 @result
@@ -36,11 +43,11 @@ class Problem:
     """The name of the HTTP status."""
     status: int
     """The HTTP status."""
-    code: str
+    code: ProblemCode
     """A stable name for the cause."""
     detail: str
     """The cause and the remedy."""
-    errors: list[FieldError]
+    errors: tuple[FieldError, ...]
     """Up to ten faults, where the cause lies in particular options or values."""
     advice: Advice | None = None
     """What to try instead, where there is something."""
@@ -52,7 +59,7 @@ class Invalid(Unanswerable):
     def __init__(self, code: str, errors: list[FieldError], more: int = 0) -> None:
         others = len(errors) - 1 + more
         super().__init__(code, errors[0].detail + (f" Other faults: {others}." if others else ""))
-        self.errors = errors
+        self.errors = tuple(errors)
 
 
 class Unauthorized(Refusal):
@@ -71,28 +78,49 @@ STATUS: dict[type[Refusal], int] = {
     Unsupported: 415,
     Unanswerable: 422,
     Busy: 503,
+    OutOfTime: 503,
 }
-HEADERS = {401: {"www-authenticate": "Bearer"}, 408: {"connection": "close"}, 503: {"retry-after": "1"}}
+HEADERS: dict[type[Refusal], Mapping[str, str]] = {
+    Unauthorized: {"www-authenticate": "Bearer"},
+    Stalled: {"connection": "close"},
+    Busy: {"retry-after": "1"},
+}
 
 
-def problem(status: int, code: str, detail: str, errors: list[FieldError] | None = None) -> Problem:
-    return Problem("about:blank", HTTPStatus(status).phrase, status, code, detail, errors or [])
+def problem(
+    status: int, code: str, detail: str, errors: tuple[FieldError, ...] = (), advice: Advice | None = None
+) -> Problem:
+    title = HTTPStatus(status).phrase
+    return Problem(
+        type="about:blank",
+        title=title,
+        status=status,
+        code=code,
+        detail=advised(detail, advice),
+        errors=errors,
+        advice=advice,
+    )
 
 
 def problem_of(refusal: Refusal) -> Problem:
     status = next(status for kind, status in STATUS.items() if isinstance(refusal, kind))
-    located = [FieldError(refusal.pointer, refusal.detail)] if refusal.pointer else []
+    located = (FieldError(refusal.pointer, refusal.detail),) if refusal.pointer else ()
     errors = refusal.errors if isinstance(refusal, Invalid) else located
-    return replace(
-        problem(status, refusal.code, advised(refusal.detail, refusal.advice), errors), advice=refusal.advice
-    )
+    return problem(status, refusal.code, refusal.detail, errors, refusal.advice)
 
 
 def respond(document: Problem, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(to_json(document), document.status, headers or HEADERS.get(document.status), MEDIA_TYPE)
+    return Response(to_json(document), document.status, headers, MEDIA_TYPE)
 
 
-def respond_to_routing(error: HTTPException) -> Response:
+async def handle_refusal(_: Request, refusal: Refusal) -> Response:
+    response = respond(problem_of(refusal), HEADERS.get(type(refusal)))
+    # The frames hold the request's data, in a cycle that would otherwise wait for the collector.
+    refusal.__traceback__ = refusal.__context__ = refusal.__cause__ = None
+    return response
+
+
+async def handle_routing(_: Request, error: HTTPException) -> Response:
     """The router's own refusals."""
     if error.status_code != 405:
         return respond(problem(error.status_code, "not_found", "There is no such route. /docs lists them."))

@@ -1,11 +1,13 @@
 """The request models. Each checks the JSON object and the query string alike; docstrings become the API's docs."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Discriminator, Field, GetPydanticSchema, Tag, ValidationError, WrapValidator
-from pydantic_core import core_schema
+from pydantic import BeforeValidator, Discriminator, Field, GetCoreSchemaHandler, Tag, ValidationError, WrapValidator
+from pydantic_core import CoreSchema, core_schema
 
 from service.domain.numerics.kernels import Floats
 from service.domain.processes.model import Strict
@@ -15,18 +17,23 @@ from service.domain.series.transforms import TRANSFORM_PATTERN
 Demand = tuple[str, float, str]  # a limit, how much of it is asked for, and of what
 
 
-def _array_or(kind: Any, gaps: bool) -> GetPydanticSchema:
-    """Check a list as `kind`. An array was lifted from JSON that held only finite numbers and nulls."""
+@dataclass(frozen=True)
+class Lifted:
+    """Marks an array that may arrive in NumPy, lifted from JSON that held only finite numbers and nulls there."""
 
-    def validate(value: Any, check: Any) -> Any:
+    items: Any
+    has_gaps: bool
+
+    def _validate(self, value: Any, check: Any) -> Any:
         if not isinstance(value, np.ndarray):
-            return np.array(check(value), dtype=np.float64) if gaps else check(value)
-        if gaps or not np.isnan(value).any():
+            return np.array(check(value), dtype=np.float64) if self.has_gaps else check(value)
+        if self.has_gaps or not np.isnan(value).any():
             return value
-        return check(np.where(np.isnan(value), None, value).tolist())  # type: ignore[call-overload]
+        return check([None if math.isnan(item) else item for item in value.tolist()])
 
-    checked = Annotated[kind, Field(fail_fast=True)]
-    return GetPydanticSchema(lambda _, handler: core_schema.no_info_wrap_validator_function(validate, handler(checked)))
+    def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        checked = handler(Annotated[list[self.items], Field(fail_fast=True)])  # type: ignore[name-defined]
+        return core_schema.no_info_wrap_validator_function(self._validate, checked)
 
 
 def _keep_error(value: Any, check: Any) -> Any:
@@ -45,9 +52,8 @@ def _as_list(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
-_VALUES = _array_or(list[float | None], gaps=True)
-Numbers = Annotated[Floats, _VALUES]
-TimeArray = Annotated[Any, _array_or(list[str | float], gaps=False)]
+Numbers = Annotated[Floats, Lifted(float | None, has_gaps=True)]
+TimeArray = Annotated[Any, Lifted(str | float, has_gaps=False)]
 Name = Annotated[str, Field(max_length=1000)]
 NamedNumbers = dict[Name, Numbers]
 # A series that goes beside the main one: its values, or the name of its column. `Companions` is any number of them.
@@ -64,7 +70,8 @@ Count = Annotated[int, Field(ge=1, le=10**12)]
 Size = Annotated[int, Field(ge=0, le=10**12)]
 Alpha = Annotated[float, Field(ge=1e-12, lt=1)]
 Pixels = Annotated[int, Field(ge=200, le=10_000)]
-Format = Literal["json", "rows", "csv", "svg", "png"]
+BatchFormat = Literal["json", "rows", "csv", "parquet", "arrow"]
+Format = Literal[BatchFormat, "svg", "png"]
 
 
 class Request(Strict):
@@ -73,6 +80,9 @@ class Request(Strict):
     # The options that a limit bounds.
     LIMITED: ClassVar[dict[str, str]] = {}
 
+    table: str | None = None
+    """The table that the formats `rows`, `csv`, `parquet` and `arrow` give."""
+
     def demands(self) -> Iterator[Demand]:
         for option, limit in self.LIMITED.items():
             yield limit, getattr(self, option) or 0, option.replace("_", " ")
@@ -80,7 +90,8 @@ class Request(Strict):
 
 class Drawable(Request):
     format: Format | None = None
-    """`json`; `rows` or `csv` for the main table alone; `svg` or `png` for a plot. By the Accept header if absent."""
+    """`json`; `rows`, `csv`, `parquet` or `arrow` for one table alone; `svg` or `png` for a plot. By the Accept header
+    if absent."""
     width: Pixels | None = None
     """The width of a plot, in pixels."""
     height: Pixels | None = None
@@ -96,6 +107,8 @@ class SeriesOptions(Request):
     """The table's column of times; found if absent. `none` keeps the rows in file order."""
     sheet: Name | None = None
     """The workbook's sheet; the one with the data if absent."""
+    charset: Name | None = None
+    """The encoding of a text file, such as `windows-1252`; from the Content-Type or the bytes if absent."""
     transform: list[Annotated[str, Field(pattern=TRANSFORM_PATTERN)]] = Field(default_factory=list, max_length=16)
     """Applied in order: log, diff, diff:12 (seasonal), pct_change, center, standardize, abs, square, detrend,
     rolling_sum:2 (overlapping sums)."""
@@ -103,17 +116,18 @@ class SeriesOptions(Request):
     """`keep` leaves gaps in place, so that a lag is still a lag; `drop` closes them; `error` refuses them."""
 
 
-class OneSeries(Drawable):
+class OneSeries(SeriesOptions, Drawable):
     series: Numbers | None = None
-    """The values, oldest first unless `time` says otherwise, with null at gaps."""
+    """The values, oldest first unless `time` says otherwise, with null at gaps; or `[time, value]` pairs."""
     column: Name | None = None
     """The table's column, by name or position, or a long table's label; needed where there are several."""
 
 
-class ManySeries(Request):
+class ManySeries(SeriesOptions):
     series: dict[Name, Annotated[Numbers, WrapValidator(_keep_error)]] | None = None
     """The values of each series, by name."""
     columns: list[Name] | None = Field(default=None, min_length=1, fail_fast=True)
-    """The table's columns, or a long table's labels; all of them if absent."""
-    format: Literal["json", "rows", "csv"] | None = None
-    """`json`, or `rows` or `csv` for a row a series. By the Accept header if absent."""
+    """The table's columns, or a long table's labels; all of them if absent. In a query string, a name that holds a
+    comma may go in double quotes."""
+    format: BatchFormat | None = None
+    """`json`; or `rows`, `csv`, `parquet` or `arrow` for one table of them all. By the Accept header if absent."""

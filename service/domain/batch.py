@@ -1,22 +1,31 @@
 """Many results side by side: a flat row for each, with p-values adjusted for how many there are."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import is_dataclass
 from functools import cache
-from operator import attrgetter
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 from scipy.stats import false_discovery_control
 
+from service.advice import Advice
 from service.domain.analyses.significance import HypothesisTest
 from service.domain.results import Data
 from service.errors import Refusal
 
 Row = dict[str, str | float | bool | None]
-Getter = Callable[[Any], tuple[Any, ...]]
+SUMMARY = "summary"  # the name of the table of these rows
 LEFT_OUT = ("null_hypothesis", "name")  # the first is alike in every row, and a row's name is its series'
 OF_A_TEST = ("statistic", "p_value", "reject")
+
+
+class _Group(NamedTuple):
+    """Some single values of a result: the path to the part that has them, their fields, and their columns."""
+
+    path: tuple[str, ...]
+    fields: Sequence[str]
+    columns: Sequence[str]
 
 
 def _alternatives(hint: Any) -> list[Any]:
@@ -28,35 +37,37 @@ def _is_scalar(hint: Any) -> bool:
     return all(one in (str, int, float, bool) or get_origin(one) is Literal for one in _alternatives(hint))
 
 
-@cache
-def _layout(kind: type) -> list[tuple[str | None, list[str], Getter]]:
-    """A result's single values, its own and those of its parts: the part, the column names, and their getter."""
+def _groups(kind: type, path: tuple[str, ...]) -> Iterator[_Group]:
+    """The values of a result or of a part, then those of its own parts, and of the tests within those."""
     hints = {name: hint for name, hint in get_type_hints(kind).items() if not name.startswith("_")}
-    groups: dict[str | None, list[str]] = {"data": ["n", "n_missing"]}
-    groups[None] = [name for name, hint in hints.items() if _is_scalar(hint) and name not in LEFT_OUT]
+    if path and issubclass(kind, HypothesisTest):
+        fields = list(OF_A_TEST)
+    else:
+        fields = [name for name, hint in hints.items() if _is_scalar(hint) and (path or name not in LEFT_OUT)]
+    yield _Group(path, fields, ["_".join((*path, field)) for field in fields])
     for name, hint in hints.items():
         part = _alternatives(hint)[0]
-        if hasattr(part, "__dataclass_fields__") and part is not Data:
-            own = [field for field, inner in get_type_hints(part).items() if _is_scalar(inner)]
-            groups[name] = list(OF_A_TEST) if issubclass(part, HypothesisTest) else own
-    return [
-        # A repeated first name makes the getter return a tuple even for one field.
-        (
-            part,
-            [f"{part}_{name}" if part not in (None, "data") else name for name in names],
-            attrgetter(*names, names[0]),
-        )
-        for part, names in groups.items()
-        if names
-    ]
+        if not (isinstance(part, type) and is_dataclass(part)) or part in (Data, Advice):
+            continue
+        if not path or issubclass(part, HypothesisTest):
+            yield from _groups(part, (*path, name))
+
+
+@cache
+def _layout(kind: type) -> list[_Group]:
+    counts = ("n", "n_missing")
+    return [_Group(("data",), counts, counts), *_groups(kind, ())]
 
 
 def summary_row(result: Any) -> Row:
-    """A result's single values as one flat row."""
+    """A result's single values as one flat row. Those of a part that is absent are None."""
     row: Row = {}
-    for part, columns, getter in _layout(type(result)):  # type: ignore[arg-type]
-        source = getattr(result, part) if part else result
-        row.update(dict.fromkeys(columns) if source is None else zip(columns, getter(source), strict=False))
+    for path, fields, columns in _layout(type(result)):  # type: ignore[arg-type]
+        part = result
+        for name in path:
+            part = getattr(part, name, None)
+        for field, column in zip(fields, columns, strict=True):
+            row[column] = getattr(part, field, None)
     return row
 
 

@@ -1,30 +1,23 @@
 """Stopping long work. A loop that can run for more than a moment calls `checkpoint` between its steps."""
 
-import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 
-from service.errors import Busy
-
-
-@dataclass
-class Deadline:
-    """When work must stop. Another thread sets `abandoned` once nobody waits for the answer."""
-
-    seconds: float
-    started: float
-    abandoned: bool = False
+_check: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
 
 
-current_deadline: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
+@contextmanager
+def watched(check: Callable[[], None]) -> Iterator[None]:
+    """Have every checkpoint in the block call `check`, which may pause the work, or raise to stop it."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
 
 
 def checkpoint() -> None:
-    """Raise `Busy` if the work in this context should stop."""
-    deadline = current_deadline.get()
-    if deadline and (deadline.abandoned or time.monotonic() - deadline.started > deadline.seconds):
-        raise Busy(
-            "deadline_exceeded",
-            f"The work was stopped at the limit deadline_seconds, {deadline.seconds:g}. "
-            "Send less in one request, or raise LAGWISE_DEADLINE_SECONDS.",
-        )
+    """Let whoever runs this work pause or stop it."""
+    if check := _check.get():
+        check()

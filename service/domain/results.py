@@ -8,13 +8,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar, dataclass_transform
 
-from pydantic import ConfigDict, GetPydanticSchema
+from pydantic import ConfigDict, GetPydanticSchema, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import TypeAliasType
 
+from service import codes
 from service.advice import Advice
 from service.domain.numerics.kernels import Floats
+from service.domain.schemas import tidy_schema
 
 T = TypeVar("T")
+CONFIG = ConfigDict(use_attribute_docstrings=True, json_schema_extra=tidy_schema)
+NoteCode = TypeAliasType("NoteCode", Annotated[str, WithJsonSchema({"type": "string", "enum": sorted(codes.NOTES)})])
 
 
 def rendered_as(kind: Any) -> GetPydanticSchema:
@@ -29,10 +34,16 @@ MaybeFloat = Annotated[float, rendered_as(float | None)]
 Hidden = Annotated[T, rendered_as(Any), SkipJsonSchema()]
 
 
+def read_only(values: Floats) -> Floats:
+    """The same array, which can no longer be written to, and so may be shared between results."""
+    values.flags.writeable = False
+    return values
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def result(cls: type[T]) -> type[T]:
     """Declare a frozen result. mypy holds it so: a check at run time would make each five times dearer to build."""
-    cls.__pydantic_config__ = ConfigDict(use_attribute_docstrings=True)  # type: ignore[attr-defined]
+    cls.__pydantic_config__ = CONFIG  # type: ignore[attr-defined]
     return dataclass(unsafe_hash=True)(cls)
 
 
@@ -61,7 +72,7 @@ def tables_of(kind: type) -> dict[str, Callable[[Any], Table]]:
 class Note:
     """Something that a careful analyst would want to be told."""
 
-    code: str
+    code: NoteCode
     """A stable name for this kind of note."""
     message: str
     """The note in plain words."""

@@ -1,75 +1,139 @@
-"""A result's main table, as JSON rows or CSV."""
+"""One of a result's tables, as JSON rows, CSV, Parquet or Arrow."""
 
-import csv
 import io
 import math
 import re
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
 
-from service.domain.batch import summary_row
-from service.domain.numerics.kernels import Floats
-from service.domain.processes.simulation import Simulation
-from service.domain.series.preparation import Transformed
+from service.domain.batch import SUMMARY, summary_row
+from service.domain.results import Table, tables_of
 from service.domain.series.timeline import Timeline
 from service.render.json import times_to_json, to_json
 
 # Where a spreadsheet could see a formula start: at the head of a text, or after what some locale splits cells on.
-FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=\s)")
+FORMULA = re.compile(r"(?:^|(?<=[;\t\n]))(?=[ \"]*[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=\s)")
+MAY_HOLD_FORMULA = '^[\\s"=+\\-@\uff1d\uff0b\uff0d\uff20]|[;\t\r\n]'  # polars' patterns cannot look around
+DTYPES = {bool: pl.Boolean(), int: pl.Int64(), float: pl.Float64(), str: pl.String()}
+TIME_COLUMNS = ("time", "start", "peak", "end")
 
 
-def _numbered(single: str, several: str, paths: Floats) -> dict[str, Floats]:
-    names = [single] if len(paths) == 1 else [f"{several}_{number}" for number in range(1, len(paths) + 1)]
-    return dict(zip(names, paths, strict=True))
+def _dtype(hint: Any) -> pl.DataType | None:
+    """The column type for a field; None where only the values can tell, as for a time that is text or a number."""
+    kinds = set(get_args(hint)) - {NoneType} if get_origin(hint) in (Union, UnionType) else {hint}
+    if len(kinds) > 1:
+        return None
+    kind = kinds.pop()
+    return DTYPES.get(type(get_args(kind)[0]) if get_origin(kind) is Literal else kind)
 
 
-def _times(time: Timeline) -> pl.Series:
-    if not time.is_calendar:
-        return pl.Series("time", time.points)
-    return pl.Series("time", [times_to_json(time)[2:-2].decode()]).str.split('","').explode()
+@cache
+def _fields(row: type) -> dict[str, pl.DataType | None]:
+    return {name: _dtype(hint) for name, hint in get_type_hints(row).items() if not name.startswith("_")}
 
 
-def _by_time(result: Simulation | Transformed) -> pl.DataFrame:
-    """A row for each time: long, and made of numbers and times only."""
-    if isinstance(result, Transformed):
-        time = _times(result.time) if result.time else pl.Series("t", np.arange(1, len(result.series) + 1))
-        return pl.DataFrame([time, pl.Series("value", result.series, nan_to_null=True)])
-    columns = {"t": np.arange(1, result.n + 1), **_numbered("value", "path", result.paths)}
-    if result.innovations is not None:
-        columns |= _numbered("innovation", "innovation", result.innovations)
-    return pl.DataFrame(columns)
+def _without_rows(method: Callable[[Any], Table]) -> pl.DataFrame:
+    """The columns of the rows that a table's method is declared to give."""
+    row = get_args(get_type_hints(method)["return"])[0]
+    return pl.DataFrame(schema={name: dtype or pl.String() for name, dtype in _fields(row).items()})
 
 
-def _rows(result: Any) -> list[Any]:
-    return result.rows if hasattr(result, "rows") else [summary_row(result)]
+def table_of(result: object, name: str | None) -> Table | pl.DataFrame:
+    """The table of that name, or the first. Every analysis also has a summary, which is one row."""
+    methods = tables_of(type(result))
+    if not methods and name is None and hasattr(result, "rows"):
+        return list(result.rows)
+    name = name or next(iter(methods), SUMMARY)
+    if name not in methods:
+        return [summary_row(result)]
+    table = methods[name](result)
+    return table if len(table) else _without_rows(methods[name])
 
 
-def to_rows(result: object) -> bytes:
-    if not isinstance(result, Simulation | Transformed):
-        return to_json(_rows(result))
+def _column(name: str, values: Any, dtype: pl.DataType | None = None) -> pl.Series:
+    """Times are spelled as in JSON, and a number that is not finite is null."""
+    if isinstance(values, Timeline):
+        if not values.is_calendar:
+            return pl.Series(name, values.points)
+        return pl.Series(name, [times_to_json(values)[2:-2].decode()]).str.split('","').explode().head(len(values))
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind == "f" and np.isinf(values).any():
+            values = np.where(np.isinf(values), np.nan, values)
+        return pl.Series(name, values, nan_to_null=True)
+    cells = (value.item() if isinstance(value, np.generic) else value for value in values)
+    finite = [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in cells]
+    return pl.Series(name, finite, dtype, strict=False)
+
+
+def to_frame(table: Table | pl.DataFrame) -> pl.DataFrame:
+    if isinstance(table, pl.DataFrame):
+        return table
+    if isinstance(table, Mapping):
+        return pl.DataFrame([_column(name, values) for name, values in table.items()])
+    if isinstance(table[0], Mapping):
+        return pl.DataFrame([_column(name, [row[name] for row in table]) for name in table[0]])
+    fields = _fields(type(table[0])).items()  # type: ignore[arg-type]
+    return pl.DataFrame([_column(name, [getattr(row, name) for row in table], dtype) for name, dtype in fields])
+
+
+def stacked(frames: Mapping[str, pl.DataFrame], key: str) -> pl.DataFrame:
+    """Tables one under another, with the name of each in a first column."""
+    names = pl.Series(key, list(frames)).gather(np.repeat(np.arange(len(frames)), [len(f) for f in frames.values()]))
+    return pl.concat(frames.values(), how="diagonal_relaxed").insert_column(0, names)
+
+
+def _written(write: Callable[[io.BytesIO], object]) -> bytes:
     buffer = io.BytesIO()
-    _by_time(result).write_json(buffer)
+    write(buffer)
     return buffer.getvalue()
 
 
-def _cell(value: object) -> object:
+def to_rows(table: Table | pl.DataFrame) -> bytes:
+    return to_json(table) if isinstance(table, Sequence) else _written(to_frame(table).write_json)
+
+
+def _as_text(text: str) -> str:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    return FORMULA.sub("'", value.replace("\r", " ")) if isinstance(value, str) else value
+    return FORMULA.sub("'", text.replace("\r", " "))
 
 
-def to_csv(result: object) -> bytes:
-    if isinstance(result, Simulation | Transformed):
-        buffer = io.BytesIO()
-        _by_time(result).write_csv(buffer)
-        return buffer.getvalue()
-    rows = [row if isinstance(row, dict) else vars(row) for row in _rows(result)]
-    text = io.StringIO()
-    lines = (*rows[:1], *(row.values() for row in rows))
-    csv.writer(text, lineterminator="\n").writerows(map(_cell, line) for line in lines)
-    return text.getvalue().encode()
+def _disarmed(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String or not (suspect := column.str.contains(MAY_HOLD_FORMULA)).any():
+        return column
+    return column.replace({text: _as_text(text) for text in column.filter(suspect).unique()})
+
+
+def to_csv(table: Table | pl.DataFrame) -> bytes:
+    columns = {_as_text(column.name): _disarmed(column) for column in to_frame(table).get_columns()}
+    return _written(pl.DataFrame(columns).write_csv)
+
+
+def _with_real_times(frame: pl.DataFrame) -> pl.DataFrame:
+    """Times as dates or timestamps, in the formats that have them. A column that mixes kinds of time stays text."""
+    for name in TIME_COLUMNS:
+        if frame.schema.get(name) != pl.String or not len(text := frame[name].drop_nulls()):
+            continue
+        if "T" not in text[0]:
+            times = frame[name].str.to_date("%F", strict=False)
+        elif text[0].endswith("Z"):
+            times = frame[name].str.to_datetime("%FT%T%.fZ", time_unit="us", time_zone="UTC", strict=False)
+        else:
+            times = frame[name].str.to_datetime("%FT%T%.f", time_unit="us", strict=False)
+        if times.count() == len(text):
+            frame = frame.with_columns(times)
+    return frame
+
+
+def to_parquet(table: Table | pl.DataFrame) -> bytes:
+    return _written(_with_real_times(to_frame(table)).write_parquet)
+
+
+def to_arrow(table: Table | pl.DataFrame) -> bytes:
+    """The IPC file format, with only the types that every Arrow library reads."""
+    frame = _with_real_times(to_frame(table))
+    return _written(lambda buffer: frame.write_ipc(buffer, compat_level=pl.CompatLevel.oldest()))

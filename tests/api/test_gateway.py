@@ -1,11 +1,15 @@
-"""Keys, CORS, request ids and logs."""
+"""Keys, CORS, request ids, logs, and life inside another application."""
 
 import json
 
 import pytest
+from fastapi import FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
 from starlette.testclient import TestClient
 
+from service.api.analyses import ANALYSES
 from service.app import create_app
+from service.settings import Settings
 
 BODY = {"series": [1.25, 7654.321, 3, 2], "column": "private name"}
 
@@ -55,7 +59,7 @@ def test_logs_have_request_ids_and_no_user_data(capfd, monkeypatch):
         "private"
         not in client.post("/private?column=private", headers={"x-request-id": "private id"}).headers["x-request-id"]
     )
-    monkeypatch.setattr("service.domain.analyses.acf.acf", lambda series, *_: {}[series.column])
+    monkeypatch.setattr(ANALYSES["acf"], "run", lambda _, series: {}[series.column])
     assert client.post("/v1/acf", json=BODY).json()["code"] == "internal_error"
     log = capfd.readouterr().err
     lines = [json.loads(line) for line in log.splitlines()]
@@ -63,3 +67,17 @@ def test_logs_have_request_ids_and_no_user_data(capfd, monkeypatch):
     assert (lines[0]["request_id"], lines[2]["error"]) == ("abc-1", "KeyError")
     assert "private" not in log + client.get("/metrics").text
     assert "7654.321" not in log
+
+
+def test_it_works_mounted_in_another_application_and_with_added_middleware():
+    inner, outer = create_app(Settings(api_keys="one", log_level="error")), FastAPI()
+    inner.add_middleware(GZipMiddleware, minimum_size=1)
+    outer.mount("/tools/lagwise", inner)
+    client = TestClient(outer, base_url="http://testserver/tools/lagwise")
+    assert client.post("/v1/acf", json=BODY).status_code == 401
+    reply = client.post("/v1/acf", json=BODY, headers={"authorization": "Bearer one"})
+    assert (reply.json()["data"]["n"], reply.headers["content-encoding"]) == (4, "gzip")
+    assert client.get("/v1/nothing").json()["code"] == "not_found"
+    assert 'lagwise_requests_total{route="/v1/acf",status="401"}' in client.get("/metrics").text
+    assert client.get("/openapi.json").json()["servers"] == [{"url": "/tools/lagwise"}]
+    assert [client.get(page).status_code for page in ("/", "/docs", "/static/docs.js", "/healthz")] == [200] * 4

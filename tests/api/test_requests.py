@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.testclient import TestClient
 
-from service.api import json_body
 from service.api.analyses import ANALYSES
-from service.api.routes import OPERATIONS
-from service.api.validation import validate
+from service.api.intake import json_body
+from service.api.intake.fields import lifted_fields
+from service.api.intake.validation import validate
+from service.api.operations import OPERATIONS
 from service.app import create_app
 from service.errors import Refusal
 from service.settings import Limits, Settings
@@ -35,6 +36,12 @@ FORMS = {
     "gzip": {"content": gzip.compress(CSV), "headers": {"content-encoding": "gzip"}},
     "gzip file": {"files": {"file": ("a.csv.gz", gzip.compress(JSON))}},
     "lines of records": {"content": "\n".join(json.dumps({"series": "a", "y": value}) for value in VALUES)},
+    "pairs": {"json": {"alpha": 0.05, "series": [[1_700_000_000_000 + 1000 * t, y] for t, y in enumerate(VALUES)]}},
+    "columns named like options": {
+        "json": {"height": dict(enumerate(VALUES)), "lags": dict.fromkeys(range(80), 1)},
+        "params": {"column": "height"},
+    },
+    "arrays named like options": {"json": {"y": VALUES, "transform": VALUES[::-1]}, "params": {"column": "y"}},
     "records": {"json": [{"y": value} for value in VALUES]},
 }
 
@@ -72,6 +79,11 @@ def test_the_query_string_and_the_body_take_the_same_options(client):
         ("acf", b'{"series": [1, 2], "time": [1]}', 422, "length_mismatch", "time has 1"),
         ("acf", JSON[:-9], 400, "invalid_json", "line 1"),
         ("acf", gzip.compress(CSV)[:-20], 400, "invalid_gzip", "cut short"),
+        ("acf", b'{"values": [1, 2, 3, 5], "lags": 2}', 422, "unknown_option", "values is not known"),
+        ("acf", b'{"values": [1, 2, 3, 5], "transform": ["log"]}', 422, "unknown_option", "values is not known"),
+        ("acf", b'{"series": [1, 2, 3], "lags": NaN}', 400, "invalid_json", "line 1"),
+        ("acf", b'{"series": [1, Infinity, 3]}', 400, "invalid_json", "position 15"),
+        ("acf?table=nothing", JSON, 422, "invalid_request", "'summary'"),
         ("regression?regressors=x", JSON, 422, "not_a_table", "for tables"),
         ("batch/acf?format=png", b'{"series": {"a": [1, 2]}}', 422, "invalid_request", "format"),
         ("nothing", JSON, 404, "not_found", "/docs"),
@@ -85,9 +97,60 @@ def test_problems(client, path, body, status, code, words):
     assert words in reply.json()["detail"]
 
 
+def test_nan_is_a_gap_in_values_and_text_in_names(client):
+    name = 'a\\",NaN,\\'
+    body = {"series": [float("nan"), 1, float("nan"), 3], "column": name}
+    reply = client.post("/v1/transform", content=json.dumps(body)).json()
+    assert (reply["series"], reply["data"]["column"]) == ([1, None, 3], name)
+
+
+def test_a_gzip_file_cut_anywhere_is_unreadable(tight):
+    packed = gzip.compress(CSV)
+    # Zeros look like a trailer's plausible size.
+    cuts = [packed[:length] for length in range(2, len(packed), 7)] + [packed[:-40] + b"\0\0\1\0"]
+    assert {tight.post("/v1/acf", content=cut).json()["code"] for cut in cuts} == {"invalid_gzip"}
+
+
+@pytest.mark.parametrize("way", ["header", "option", "part", "json"])
+def test_the_declared_charset_is_used(client, way):
+    name, label = "Выручка", "text/csv; charset=koi8-r"
+    table = f"{name}\n1\n2\n4\n".encode("koi8-r")
+    request = json.dumps({"series": [1, 2], "column": name}, ensure_ascii=False).encode("koi8-r")
+    ways = {
+        "header": {"content": table, "headers": {"content-type": label}},
+        "option": {"content": table, "params": {"charset": "koi8-r"}},
+        "part": {"files": {"file": ("a.csv", table, label)}},
+        "json": {"content": request, "headers": {"content-type": label}},
+    }
+    assert client.post("/v1/transform", **ways[way]).json()["data"]["column"] == name
+
+
+@pytest.mark.parametrize("columns", ['"Sales, EUR",b', '["Sales, EUR", "b"]'])
+def test_columns_can_name_one_with_a_comma(client, columns):
+    table = '"Sales, EUR",b,c\n1,2,3\n4,5,7\n9,1,1\n'
+    results = client.post("/v1/batch/transform", params={"columns": columns}, content=table).json()["results"]
+    assert {name: one.get("series") for name, one in results.items()} == {"Sales, EUR": [1, 4, 9], "b": [2, 5, 1]}
+
+
+def test_each_series_of_a_batch_may_be_pairs(client):
+    series = {"a": [["2024-01-01", 1], ["2024-01-02", 5]], "b": [["2024-03-01", 2], ["2024-04-01", 3]]}
+    results = client.post("/v1/batch/transform", json={"series": series}).json()["results"]
+    assert {
+        name: list(map(list, zip(one["time"], one["series"], strict=True))) for name, one in results.items()
+    } == series
+
+
+def test_a_batch_takes_regressors_from_its_own_series(client):
+    other = e(80, 2).tolist()
+    named = client.post("/v1/batch/regression?regressors=x", json={"series": {"y": VALUES, "x": other}}).json()
+    assert (
+        named == client.post("/v1/batch/regression", json={"series": {"y": VALUES}, "regressors": {"x": other}}).json()
+    )
+
+
 @pytest.fixture(scope="module")
 def tight():
-    limits = Limits(max_body_bytes=20_000, max_values=1000, max_batch_series=30, max_rows=100, max_work_seconds=0.5)
+    limits = Limits(max_body_bytes=20_000, max_values=1000, max_batch_series=30, max_rows=100)
     with TestClient(create_app(Settings(log_level="error"), limits)) as client:
         yield client
 
@@ -114,7 +177,6 @@ def lying_gzip(data):
         ("acf?format=png&width=9000&height=9000", VALUES, 422, "max_plot_pixels"),
         ("simulate?n=100&paths=11", {}, 422, "max_values"),
         ("simulate", {"model": {"ar": [0] * 401}}, 422, "max_model_order"),
-        ("theory", {"model": {"ar": [0] * 400}}, 422, "max_work_seconds"),
         ("batch/acf", {"series": {str(i): [1, 2] for i in range(31)}}, 413, "max_batch_series"),
         ("batch/acf?lags=60", {"series": {"a": VALUES, "b": VALUES}}, 422, "max_rows"),
     ],
@@ -129,7 +191,7 @@ def test_a_refusal_names_its_limit(tight, path, body, status, limit):
 
 def test_every_analysis_has_a_batch_route():
     paths = {operation.path for operation in OPERATIONS}
-    assert all({f"/v1/{name}", f"/v1/batch/{name}"} <= paths for name in ANALYSES)
+    assert all({f"/{name}", f"/batch/{name}"} <= paths for name in ANALYSES)
 
 
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False).map(repr) | st.integers(-(2**70), 2**70).map(str)
@@ -180,13 +242,15 @@ MEMBER = st.one_of(
 @given(ARRAY, st.lists(MEMBER, max_size=3))
 def test_lifting_accepts_and_refuses_what_plain_parsing_does(series, members):
     body, limits = ("{" + ",".join([f'"series":{series}', *members]) + "}").encode(), Limits()
-    model = next(operation.request for operation in OPERATIONS if operation.path == "/v1/regression")
+    model = next(operation.request for operation in OPERATIONS if operation.path == "/regression")
 
     def outcome(parse):
         try:
-            fields = dict(validate(model, parse(body, limits), [], limits))
+            fields = dict(validate(model, parse(body), [], limits))
         except Refusal as refusal:
             return refusal.detail
         return json.dumps(fields, default=list)
 
-    assert outcome(json_body.parse) == outcome(json_body.parse_plainly)
+    assert outcome(lambda body: json_body.parse(body, lifted_fields(model), limits)) == outcome(
+        lambda body: json_body.parse_plainly(body.replace(b"NaN", b"null"), limits)
+    )

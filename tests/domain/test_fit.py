@@ -1,6 +1,5 @@
 import json
 import math
-import time
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from statsmodels.regression.linear_model import GLS
 from statsmodels.tools.numdiff import approx_hess3
 from statsmodels.tsa.arima.model import ARIMA
 
-from service.domain.deadline import Deadline, current_deadline
+from service.domain.deadline import watched
 from service.domain.modelling.estimation.estimate import estimate_arma
 from service.domain.modelling.fit import fit
 from service.domain.modelling.lazy import lazy
@@ -244,10 +243,11 @@ def test_refusals(values, order, code):
 
 
 def test_abandoned_work_stops():
-    token = current_deadline.set(Deadline(60, time.monotonic(), abandoned=True))
-    with pytest.raises(Busy):
+    def stop():
+        raise Busy("busy", "")
+
+    with watched(stop), pytest.raises(Busy):
         fit(Series(noise(100)), (1, 0, 1))
-    current_deadline.reset(token)
 
 
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)

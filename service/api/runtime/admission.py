@@ -1,147 +1,123 @@
 """Where work runs, and when it is turned away.
 
-A step that is over in about a millisecond runs on the event loop, because a thread would cost more than the step.
-Others go to a lane of threads: one for quick work and one for long, so that neither waits behind the other. A lane
-admits by slots and by memory, and keeps a short queue.
+Only a step with a small proven bound runs on the event loop, where it is cheaper than a thread would be. All other
+work starts on a thread of the quick lane, unless its memory alone makes it long. Work that is seen to overrun gives
+its quick slot up and queues for the long lane, so no time is ever guessed, and quick work never waits behind long.
 """
 
 import asyncio
-import time
-from collections import deque
+import math
 from collections.abc import Awaitable, Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from service.api.runtime import metrics
-from service.domain.deadline import Deadline, current_deadline
-from service.errors import Busy
-from service.settings import MIB, Settings
+from service.api.runtime.cpus import usable_cpus
+from service.api.runtime.lanes import Lane, Place, busy
+from service.api.runtime.watch import Watch
+from service.domain.deadline import checkpoint
+from service.settings import MIB, Limits, Settings
 
 T = TypeVar("T")
 
+QUICK_SECONDS = 0.2  # how long work may keep a quick slot, and so about the most that it delays the next
+QUICK_MEMORY = 48 * MIB  # enough for 150,000 values and their plot
 
-class Cost(NamedTuple):
-    seconds: float
+
+class Need(NamedTuple):
+    """What work yields before each step: the most memory that it needs, and whether it surely ends within 2 ms."""
+
     memory: int
-
-    def within(self, allowance: "Cost") -> bool:
-        return self.seconds <= allowance.seconds and self.memory <= allowance.memory
+    is_brief: bool = False
 
 
-NOTHING = Cost(-1, -1)
-INLINE = Cost(0.002, 16 * MIB)
-QUICK = Cost(0.1, 64 * MIB)
-
-
-def busy() -> Busy:
-    return Busy(
-        "busy", "The service has more work than it can take now. Try again after the Retry-After header's wait."
-    )
-
-
-# Overflow and the like show in results, which are checked; NumPy's warnings would only reach the log.
-@np.errstate(all="ignore")
-def _advance(work: Generator[Cost, None, T], allowance: Cost, deadline: Deadline | None = None) -> Cost | T:
-    """Take steps until one costs more than the allowance, and give that cost or the outcome."""
-    current_deadline.set(deadline)
+@np.errstate(all="ignore")  # as on a thread
+def _take_step(work: Generator[Need, None, T]) -> Need | T:
     try:
-        while (cost := next(work)).within(allowance):
-            pass
+        return next(work)
     except StopIteration as finished:
         outcome: T = finished.value
         return outcome
-    return cost
 
 
-class Lane:
-    """Threads behind a first-come queue. Only the event loop touches its state."""
-
-    def __init__(self, name: str, slots: int, memory: int, queue_length: int) -> None:
-        self.slots, self.memory, self.queue_length = slots, memory, queue_length
-        self.running: list[int] = []
-        self.waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
-        self.threads = ThreadPoolExecutor(slots, f"lagwise-{name}")
-        self.gauges = metrics.RUNNING.labels(name), metrics.QUEUED.labels(name)
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.waiting) + len(self.running) >= self.queue_length + self.slots
-
-    def _admit(self) -> None:
-        # Work that needs more memory than the whole lane has runs alone.
-        while self.waiting and len(self.running) < self.slots:
-            if self.running and sum(self.running) + self.waiting[0][0] > self.memory:
-                break
-            memory, turn = self.waiting.popleft()
-            self.running.append(memory)
-            turn.set_result(None)
-        self.gauges[0].set(len(self.running))
-        self.gauges[1].set(len(self.waiting))
-
-    def _release(self, memory: int) -> None:
-        self.running.remove(memory)
-        self._admit()
-
-    async def run(
-        self, step: Callable[[], T], memory: int, again: bool, patience: float, gone: asyncio.Future[None]
-    ) -> T:
-        """Run a step in its turn. Work that has been in this lane already goes to the head of the queue."""
-        if self.is_full and not again:
-            raise busy()
-        loop = asyncio.get_running_loop()
-        place = memory, loop.create_future()
-        (self.waiting.appendleft if again else self.waiting.append)(place)
-        self._admit()
-        try:
-            if not place[1].done():
-                await asyncio.wait((place[1], gone), timeout=patience, return_when=asyncio.FIRST_COMPLETED)
-        except asyncio.CancelledError:
-            if place[1].done():
-                self._release(memory)
-            raise
-        finally:
-            if not place[1].done():
-                self.waiting.remove(place)
-                self._admit()
-        if not place[1].done():
-            raise busy()
-        # The slot is the thread's until it returns, whatever becomes of the request.
-        outcome = loop.run_in_executor(self.threads, step)
-        outcome.add_done_callback(lambda _: self._release(memory))
-        return await asyncio.shield(outcome)
+def _take_steps(work: Generator[Need, None, T], memory: int, watch: Watch) -> Need | T:
+    """Go on until a step needs more than `memory`, and give that step or the outcome."""
+    with watch.over_this_thread():
+        while True:
+            checkpoint()
+            step = _take_step(work)
+            if not isinstance(step, Need) or step.memory > memory:
+                return step
 
 
 class Scheduler:
-    def __init__(self, settings: Settings, deadline_seconds: float) -> None:
+    def __init__(self, settings: Settings, limits: Limits) -> None:
         slots, queue = settings.work_slots, settings.queue_length
-        self.quick = Lane("quick", slots, slots * QUICK.memory, 4 * queue)
+        self.quick = Lane("quick", slots, slots * QUICK_MEMORY, 4 * queue)
         self.long = Lane("long", slots, settings.work_memory_bytes, queue)
-        self.patience, self.deadline_seconds = settings.queue_seconds, deadline_seconds
+        # Work that overran keeps its thread while it queues.
+        self.threads = ThreadPoolExecutor(2 * slots + queue, "lagwise")
+        self.patience, self.limits, self.cores = settings.queue_seconds, limits, usable_cpus()
 
-    async def run(self, work: Generator[Cost, None, T], departure: Callable[[], Awaitable[None]]) -> T:
+    def idle_cores(self) -> int:
+        return self.cores - len(self.quick.running) - len(self.long.running)
+
+    async def run(self, work: Generator[Need, None, T], departure: Callable[[], Awaitable[object]]) -> T:
         """Drive work to its end. It is stopped at its deadline, or when `departure` says that the client has left."""
-        step: Cost | T = next(work)
-        while isinstance(step, Cost) and step.within(INLINE):
+        step: Need | T = next(work)
+        while isinstance(step, Need) and step.is_brief:
             # Taking turns is fair, and faster: concurrent requests then run the same code while it is in the cache.
             await asyncio.sleep(0)
-            step = _advance(work, NOTHING)
-        if not isinstance(step, Cost):
+            step = _take_step(work)
+        if not isinstance(step, Need):
             await asyncio.sleep(0)
             return step
-        deadline = Deadline(self.deadline_seconds, time.monotonic())
+        watch = Watch(self.limits, self.idle_cores)
         gone = asyncio.ensure_future(departure())
-        gone.add_done_callback(lambda _: setattr(deadline, "abandoned", True))
-        lane = None
+        gone.add_done_callback(lambda _: watch.abandon())
         try:
-            while isinstance(step, Cost):
-                again = lane is self.long
-                lane = self.quick if step.within(QUICK) else self.long
-                allowance = QUICK if lane is self.quick else Cost(float("inf"), max(2 * step.memory, QUICK.memory))
-                turn = partial(_advance, work, allowance, deadline)
-                step = await lane.run(turn, allowance.memory, again, self.patience, gone)
+            while isinstance(step, Need):
+                step = await self._on_thread(work, self._join(step, watch), watch, gone)
             return step
         finally:
             gone.cancel()
+
+    def _join(self, step: Need, watch: Watch) -> Place:
+        """Quick work goes smallest first, and long work in the order in which the requests began."""
+        lane = self.quick if step.memory <= QUICK_MEMORY else self.long
+        if lane.is_full and not watch.is_long:
+            raise busy()
+        if lane is self.quick:
+            return lane.join(QUICK_MEMORY, rank=step.memory)
+        # Twice the memory, so that a larger next step seldom has to queue again.
+        return lane.join(2 * step.memory, rank=-math.inf if watch.is_long else watch.started)
+
+    async def _has_turn(self, place: Place, *or_until: asyncio.Future[Any]) -> bool:
+        if not place.turn.done():
+            await asyncio.wait((place.turn, *or_until), timeout=self.patience, return_when=asyncio.FIRST_COMPLETED)
+        return place.turn.done()
+
+    async def _on_thread(
+        self, work: Generator[Need, None, T], place: Place, watch: Watch, gone: asyncio.Future[Any]
+    ) -> Need | T:
+        outcome = None
+        try:
+            if not await self._has_turn(place, gone):
+                raise busy()
+            if place.lane is self.long:
+                watch.decide(is_long=True)
+            outcome = asyncio.get_running_loop().run_in_executor(self.threads, _take_steps, work, place.memory, watch)
+            if place.lane is self.quick:
+                await asyncio.wait((outcome,), timeout=QUICK_SECONDS)
+                if not outcome.done() and not self.long.is_full:
+                    place.leave()
+                    place = self.long.join(QUICK_MEMORY, rank=watch.started)
+                    await self._has_turn(place, gone, outcome)
+                watch.decide(is_long=place.lane is self.long and place.turn.done())
+            return await asyncio.shield(outcome)
+        finally:
+            if outcome is None or outcome.done():
+                place.leave()
+            else:  # the request was cancelled, but the place is the thread's until it returns
+                outcome.add_done_callback(lambda _: place.leave())

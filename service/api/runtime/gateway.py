@@ -1,91 +1,79 @@
-"""What happens around every request: its id, the key check, the log line and the metrics."""
+"""Middleware for what happens around every request: its id, the log line and the metrics."""
 
-import hashlib
-import hmac
 import os
 import re
 import time
 from functools import cache
-from typing import Any
 
-from starlette.exceptions import HTTPException
+from prometheus_client import Counter, Histogram
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import logs
-from service.api.problems import Unauthorized, problem, problem_of, respond, respond_to_routing
+from service.api.problems import problem, respond
 from service.api.runtime import metrics
-from service.settings import Settings
 
 REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 METHODS = frozenset(("GET", "HEAD", "POST", "OPTIONS"))
-NO_KEY = Unauthorized("unauthorized", "The key is missing or wrong. Send the header Authorization: Bearer KEY.")
+LOWEST_LOGGED_STATUS = {"info": 0, "warning": 400, "error": 500}
 
 
 @cache
-def _meters(route: str, status: int) -> tuple[Any, Any]:
+def _meters(route: str, status: int) -> tuple[Counter, Histogram]:
     return metrics.REQUESTS.labels(route, status), metrics.DURATION.labels(route)
 
 
-class Gateway:
-    def __init__(self, app: ASGIApp, settings: Settings, routes: frozenset[str]) -> None:
-        self.app, self.routes = app, routes
-        self.digests = [hashlib.sha256(key.encode()).digest() for key in settings.api_keys]
-        self.lowest_logged = {"info": 0, "warning": 400, "error": 500}[settings.log_level]
+def _request_id(scope: Scope) -> bytes:
+    offered: bytes = dict(scope["headers"]).get(b"x-request-id", b"")
+    return offered if REQUEST_ID.fullmatch(offered) else os.urandom(8).hex().encode()
 
-    def _is_authorized(self, header: bytes) -> bool:
-        # Digests have one length, and every key is compared, so the time taken says nothing of any key.
-        scheme, _, key = header.partition(b" ")
-        digest = hashlib.sha256(key.strip()).digest()
-        return sum(hmac.compare_digest(digest, known) for known in self.digests) > 0 and scheme.lower() == b"bearer"
+
+class Gateway:
+    def __init__(self, app: ASGIApp, log_level: str) -> None:
+        self.app = app
+        self.lowest_logged = LOWEST_LOGGED_STATUS[log_level]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
-        started, headers, path = time.perf_counter(), dict(scope["headers"]), scope["path"]
-        offered = headers.get(b"x-request-id")
-        request_id = offered if offered and REQUEST_ID.fullmatch(offered) else os.urandom(8).hex().encode()
+            await self.app(scope, receive, send)
+            return
+        started, request_id = time.perf_counter(), _request_id(scope)
         status, failure = 0, {}
 
         async def send_marked(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [
-                    *message["headers"],
-                    (b"x-request-id", request_id),
-                    (b"x-content-type-options", b"nosniff"),
-                ]
+                marks = (b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")
+                message["headers"] = [*message["headers"], *marks]
             await send(message)
 
         try:
-            if self.digests and path.startswith("/v1") and not self._is_authorized(headers.get(b"authorization", b"")):
-                await respond(problem_of(NO_KEY))(scope, receive, send_marked)
-            else:
-                await self.app(scope, receive, send_marked)
-        except HTTPException as error:
-            await respond_to_routing(error)(scope, receive, send_marked)
+            await self.app(scope, receive, send_marked)
         except Exception as error:
+            # It goes no further, because the server would log its message, which may quote the data.
             failure = logs.describe(error)
             if not status:
-                detail = (
-                    f"The service failed on this request, which is a fault of its own. Quote {request_id.decode()}."
-                )
+                detail = f"The service failed on this request, which is its own fault. Quote {request_id.decode()}."
                 await respond(problem(500, "internal_error", detail))(scope, receive, send_marked)
         finally:
-            # Paths and methods are the client's text, so only known ones reach a label or a log.
-            route, seconds = path if path in self.routes else "other", time.perf_counter() - started
-            count, duration = _meters(route, status)
-            count.inc()
-            duration.observe(seconds)
-            if status >= self.lowest_logged or failure:
-                logs.write(
-                    "error" if failure else "info",
-                    "request",
-                    request_id=request_id.decode(),
-                    method=scope["method"] if scope["method"] in METHODS else "other",
-                    route=route,
-                    status=status,
-                    milliseconds=round(seconds * 1000, 2),
-                    **failure,
-                )
-        return None
+            self._record(scope, request_id.decode(), status, time.perf_counter() - started, failure)
+
+    def _record(self, scope: Scope, request_id: str, status: int, seconds: float, failure: dict[str, object]) -> None:
+        # Paths and methods are the client's text, so only known ones reach a label or a log.
+        matched = scope.get("route")
+        route = matched.path if isinstance(matched, Route) else "other"
+        count, duration = _meters(route, status)
+        count.inc()
+        duration.observe(seconds)
+        if status >= self.lowest_logged or failure:
+            logs.write(
+                "error" if failure else "info",
+                "request",
+                request_id=request_id,
+                method=scope["method"] if scope["method"] in METHODS else "other",
+                route=route,
+                status=status,
+                milliseconds=round(seconds * 1000, 2),
+                **failure,
+            )

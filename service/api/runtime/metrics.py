@@ -1,7 +1,6 @@
 """Prometheus metrics. Under `lagwise serve` the workers share them through files in a scratch folder."""
 
 import os
-from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 
@@ -20,17 +19,8 @@ QUEUED = Gauge(
 )
 
 
-def _forget_dead_workers(folder: str) -> None:
-    for file in Path(folder).glob("gauge_livesum_*.db"):
-        try:
-            os.kill(int(file.stem.rpartition("_")[2]), 0)
-        except ProcessLookupError:
-            file.unlink(missing_ok=True)
-
-
 def exposition() -> bytes:
     folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
     if not folder:
         return generate_latest(REGISTRY)
-    _forget_dead_workers(folder)
     return generate_latest(multiprocess.MultiProcessCollector(None, folder))  # type: ignore[no-untyped-call]

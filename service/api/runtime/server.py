@@ -5,20 +5,25 @@ import math
 import os
 import shutil
 import signal
-import socket
 import sys
 import tempfile
 import threading
+from functools import partial
 from multiprocessing import parent_process
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import uvicorn
-from uvicorn.supervisors import Multiprocess
+from prometheus_client.multiprocess import mark_process_dead
 
+from service import logs
+from service.api.runtime.cpus import usable_cpus
+from service.api.runtime.ports import claim
+from service.api.runtime.uvicorn_internals import STARTUP_FAILURE, Supervisor
 from service.settings import MIB, Limits, Settings
 
-CGROUP = Path("/sys/fs/cgroup")
+# A worker that does not answer for this long is replaced. Parsing the largest body holds Python's lock for about 2 s.
+HEALTH_CHECK_SECONDS = 10
 # Page faults are otherwise a third of the time of a large request, so blocks come in huge pages and some freed memory
 # is kept. One arena stops each thread from keeping its own.
 MALLOC = {"hugetlb": 1, "arena_max": 1, "mmap_threshold": 32 * MIB, "trim_threshold": 128 * MIB}
@@ -28,19 +33,6 @@ LOGGING = {
     "handlers": {"json": {"class": "service.logs.Handler"}},
     "root": {"handlers": ["json"], "level": "WARNING"},
 }
-
-
-def usable_cpus(cgroup: Path = CGROUP) -> int:
-    """The CPUs that this process may run on, or fewer under a container's quota."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for files in (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")):
-        try:
-            quota, period = map(int, " ".join((cgroup / name).read_text() for name in files).split())
-        except (OSError, ValueError):  # no such controller, or no quota
-            continue
-        if quota > 0:
-            return max(1, min(cpus, math.ceil(quota / period)))
-    return cpus
 
 
 def _prepare_environment(scratch: Path, workers: int) -> None:
@@ -63,27 +55,6 @@ def _prepare_environment(scratch: Path, workers: int) -> None:
                     os.chmod(folder, 0o700)
 
 
-def _bind(family: int, address: tuple[Any, ...]) -> socket.socket:
-    own = socket.socket(family)
-    for option in (socket.SO_REUSEADDR, socket.SO_REUSEPORT):
-        own.setsockopt(socket.SOL_SOCKET, option, 1)
-    own.bind(address)
-    return own
-
-
-class OwnSocket(NamedTuple):
-    """Arrives in each worker as a socket of its own, among which Linux spreads the connections.
-
-    On one shared socket a single worker accepts a whole burst of them, and keeps them.
-    """
-
-    family: int
-    address: tuple[Any, ...]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _bind, tuple(self)
-
-
 def _stop_with_parent() -> None:
     if parent := parent_process():
         parent.join()
@@ -93,11 +64,16 @@ def _stop_with_parent() -> None:
 def create_worker() -> Any:
     """The application, in a worker process."""
     gc.disable()  # loading makes millions of lasting objects, and little garbage
-    from service.app import create_app
-    from service.render import plots
+    try:
+        from service.app import create_app
+        from service.render import plots
 
-    app = create_app()
-    plots.warm()
+        app = create_app()
+        app.openapi()  # FastAPI would build it on the event loop, for the first to ask
+        plots.warm()
+    except Exception as error:  # the supervisor would try again for ever
+        logs.write("error", "start_failed", message=str(error), **logs.describe(error))
+        sys.exit(STARTUP_FAILURE)
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
     gc.enable()
@@ -117,7 +93,7 @@ def serve(settings: Settings, limits: Limits) -> None:
             host=settings.host,
             port=settings.port,
             workers=workers,
-            http="service.api.runtime.protocol:Protocol",
+            http="service.api.runtime.uvicorn_internals:Protocol",
             ws="none",
             log_config=LOGGING,
             log_level=settings.log_level,
@@ -126,11 +102,13 @@ def serve(settings: Settings, limits: Limits) -> None:
             proxy_headers=False,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=math.ceil(limits.deadline_seconds) + 5,
-            timeout_worker_healthcheck=30,
+            timeout_worker_healthcheck=HEALTH_CHECK_SECONDS,
         )
-        listener: Any = config.bind_socket()  # fails here if the port is taken
-        if sys.platform == "linux":
-            with listener:
-                listener = OwnSocket(listener.family, listener.getsockname())
-        # uvicorn leaves a lone worker unsupervised, so the supervisor is started here for any number.
-        Multiprocess(config, [listener]).run()
+        with claim(settings.host, settings.port) as listener:
+            host, port = listener.getsockname()[:2]
+            if settings.log_level == "info":
+                logs.write("info", f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
+            supervisor = Supervisor(config, listener, on_death=partial(mark_process_dead, path=scratch))
+            supervisor.run()
+    if supervisor.has_failed:
+        sys.exit(STARTUP_FAILURE)

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from service.api.problems import Stalled
-from service.api.runtime.admission import busy
+from service.api.runtime.lanes import busy
 from service.errors import Unreadable
 from service.settings import MIB, Limits
 

@@ -7,6 +7,8 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from service.domain.schemas import tidy_schema
+
 T = TypeVar("T")
 
 Number = Annotated[float, Field(ge=-1e300, le=1e300)]
@@ -19,7 +21,12 @@ class Strict(BaseModel):
     """Input that is checked to the letter: no unknown names, and no text or booleans for numbers."""
 
     model_config = ConfigDict(
-        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+        extra="forbid",
+        strict=True,
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        json_schema_extra=tidy_schema,
     )
 
 

@@ -1,15 +1,16 @@
 """Options from the query string, a form and the JSON object, checked together by one model."""
 
 import contextlib
+import csv
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from functools import cache
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from service.api.intake.fields import Form, forms_of, lifted_fields, parts_of
 from service.api.problems import FieldError, Invalid
 from service.api.requests import Request
 from service.domain.series.transforms import TRANSFORMS
@@ -21,25 +22,6 @@ MOST_ERRORS = 10
 WORDS = {"true": True, "false": False, "null": None}
 
 
-def _types(schema: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    if choices := schema.get("anyOf", schema.get("oneOf")):
-        for one in choices:
-            yield from _types(one)
-    else:
-        yield schema.get("type", "object"), schema
-
-
-@cache
-def option_shapes(model: type[Request]) -> dict[str, tuple[bool, bool]]:
-    """For each option, whether it is a list, and whether it (or its items) is text."""
-    shapes = {}
-    for name, schema in model.model_json_schema()["properties"].items():
-        types = dict(_types(schema))
-        leaves = dict(_types(types["array"].get("items", {}))) if "array" in types else types
-        shapes[name] = "array" in types, "string" in leaves
-    return shapes
-
-
 def _typed(text: str) -> Any:
     """What a piece of a query string would be in JSON. Anything else stays text, for the model to refuse."""
     for convert in (int, float, orjson.loads):
@@ -48,18 +30,27 @@ def _typed(text: str) -> Any:
     return WORDS.get(text.lower(), text)
 
 
+def _items(text: str) -> list[str]:
+    """A comma-separated list. An item that holds a comma goes in double quotes, as in CSV."""
+    try:
+        return [item.strip() for item in next(csv.reader([text], skipinitialspace=True, strict=True))]
+    except csv.Error:
+        return [item.strip() for item in text.split(",")]
+
+
 def _from_text(model: type[Request], pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for name, text in pairs:
-        is_list, is_text = option_shapes(model).get(name, (False, True))
+        is_list, is_text = forms_of(model).get(name, Form(is_list=False, is_text=True))
         if not text:  # a dashboard's unset variable
             continue
-        if not is_list:
-            _set(options, name, text if is_text else _typed(text))
-        elif text.startswith(("[", "{")) and isinstance(parsed := _typed(text), list | dict):
+        takes_json = is_list or name in lifted_fields(model)
+        if takes_json and text.startswith(("[", "{")) and isinstance(parsed := _typed(text), list | dict):
             _set(options, name, parsed)
+        elif not is_list:
+            _set(options, name, text if is_text else _typed(text))
         elif isinstance(items := options.setdefault(name, []), list):
-            items += (item.strip() if is_text else _typed(item) for item in text.split(","))
+            items += _items(text) if is_text else map(_typed, _items(text))
     return options
 
 
@@ -70,10 +61,7 @@ def _set(options: dict[str, Any], name: str, value: Any) -> None:
 
 
 def _models_in(hint: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(hint, type) and issubclass(hint, BaseModel):
-        yield hint
-    for inner in get_args(hint):
-        yield from _models_in(inner)
+    return (part for part in parts_of(hint) if isinstance(part, type) and issubclass(part, BaseModel))
 
 
 def _unknown_name(model: type[BaseModel], path: tuple[int | str, ...]) -> str:
@@ -107,13 +95,16 @@ def _describe(model: type[BaseModel] | None, path: tuple[int | str, ...], error:
     pointer = "".join("/" + str(step)[:40].replace("~", "~0").replace("/", "~1") for step in path)
     where = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:40]}" for step in path).removeprefix(".")
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    message = message.replace("Tuple should", "List should")
     if model and error["type"] == "extra_forbidden":
         message = _unknown_name(model, path)
     elif error["type"] == "string_pattern_mismatch":
         message = f"should be one of {', '.join(TRANSFORMS)}; diff takes a lag (diff:12) and rolling_sum needs a window"
     elif error["type"] == "model_type":
         message = "should be a JSON object"
-    elif error["type"] in ("float_type", "finite_number") and path[0] in ("series", "regressors"):
+    elif error["type"] == "tuple_type":
+        message = "should be a valid list"
+    elif error["type"] in ("float_type", "finite_number") and path[0] in ("series", "regressors", "other"):
         message = "should be a finite number, or null for a missing value"
     joint = " " if message.startswith(("should", "is ")) else ": "
     detail = f"{where or 'The request'}{joint}{message[0].lower()}{message[1:]}"

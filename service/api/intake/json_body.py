@@ -4,6 +4,7 @@ Lifting only ever gives what plain parsing would: on any doubt the body is parse
 judges the result either way.
 """
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -15,12 +16,14 @@ from service.errors import Unreadable
 from service.settings import Limits
 from service.tables.counting import CHUNK, count_byte
 
-ARRAYS = frozenset(("series", "time", "regressors", "innovations"))
 # simdjson cannot copy a null into a buffer, so nulls are first spelled as this number, then counted back out.
 GAP_TEXT = "7e93"
 GAP = float(GAP_TEXT)
 OPENS, CLOSES = (np.isin(np.arange(256), list(marks + b" \t\r\n")) for marks in (b"[,:", b",]}"))
+OPTION_ITEMS = 100_000  # more than any request's options hold
 CONTAINER_WEIGHT = 20  # a parsed array or object takes the memory of about this many numbers
+# Everything up to the next NaN that is an array's item: one in a string, or that is a name's value, is passed over.
+UP_TO_NAN = re.compile(rb'((?:[^"N:]++|"(?:[^"\\]++|\\.?)*+"?|:\s*+(?:NaN)?|N(?!aN))*+)(?:NaN|\Z)', re.DOTALL)
 
 
 class NotLiftable(Exception):
@@ -51,8 +54,8 @@ def _respell_nulls(body: bytes) -> tuple[bytearray, int]:
 
 
 class _Lifter:
-    def __init__(self, body: bytes, limits: Limits) -> None:
-        self.limits = limits
+    def __init__(self, body: bytes, arrays: Collection[str], limits: Limits) -> None:
+        self.arrays, self.limits = arrays, limits
         # What is still to be accounted for. simdjson flattens nested arrays in silence, which the brackets betray.
         self.text: bytes | bytearray
         self.text, self.nulls = _respell_nulls(body) if _may_hold_null(body) else (body, 0)
@@ -60,11 +63,13 @@ class _Lifter:
         self.brackets = count_byte(body, b"[")
 
     def document(self) -> dict[str, Any]:
-        root = simdjson.Parser().parse(self.text)
+        root: Any = simdjson.Parser().parse(self.text)
         if isinstance(root, simdjson.Array):
             fields = {"series": self.numbers(root)}
         else:
-            fields = {key: (self.data if key in ARRAYS else self.option)(root[key]) for key in self.keys(root)}  # type: ignore[index]
+            fields = {
+                key: self.data(root[key]) if key in self.arrays else self.option(root[key]) for key in self.keys(root)
+            }
         if self.nulls or self.brackets:
             raise NotLiftable
         return fields
@@ -138,25 +143,24 @@ def parse_plainly(body: bytes, limits: Limits) -> dict[str, Any]:
     return root if isinstance(root, dict) else {"series": root}
 
 
-def parse(body: bytes, limits: Limits) -> dict[str, Any]:
-    """The members of a JSON object; a bare array is its `series`."""
+def _with_nulls_for_nans(body: bytes) -> bytes:
+    """Python's `json.dumps` writes a gap as NaN, which is not JSON."""
+    if b"N" not in body or b"NaN" not in body:  # one letter is found at memory speed
+        return body
+    return b"null".join(UP_TO_NAN.findall(body)[:-1])  # the last match is the empty one at the end
+
+
+def parse(body: bytes, arrays: Collection[str], limits: Limits) -> dict[str, Any]:
+    """The members of a JSON object, of which those named in `arrays` are lifted. A bare array is its `series`."""
     if len(body) > 2 * limits.max_values:
         # Parsing takes 20 bytes an item, so a body with far too many is refused on its commas. Times double them.
         items = count_byte(body, b",")
         limits.require("max_cells", items, "JSON items")
-        timed = items > limits.max_values + 10**5 and b'"time"' in body
-        limits.require("max_values", (items - 10**5) / (1 + timed), "values")
+        if items > limits.max_values + OPTION_ITEMS:
+            values = items - OPTION_ITEMS
+            limits.require("max_values", values / 2 if b'"time"' in body else values, "values")
+    body = _with_nulls_for_nans(body)
     try:
-        return _Lifter(body, limits).document()
+        return _Lifter(body, arrays, limits).document()
     except (NotLiftable, ValueError, RuntimeError, KeyError):
         return parse_plainly(body, limits)
-
-
-def has_any(body: bytes, names: Collection[str], limits: Limits) -> bool:
-    """Whether a JSON object has one of `names` at its top. A malformed one is taken to, so that `parse` says why."""
-    limits.require("max_cells", count_byte(body, b","), "JSON items")
-    try:
-        root: Any = simdjson.Parser().parse(body)
-    except (ValueError, RuntimeError):
-        return True
-    return any(name in root for name in names)

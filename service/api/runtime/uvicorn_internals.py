@@ -1,12 +1,18 @@
-"""uvicorn's HTTP/1.1 protocol, adjusted for what real clients send."""
+"""What is built on parts of uvicorn that it does not document: its HTTP protocol and its supervisor.
+
+pyproject.toml bounds uvicorn's version for this file's sake, and tests/test_server.py covers each override.
+"""
 
 import re
+import socket
+from collections.abc import Callable
 from urllib.parse import quote_from_bytes
 
+from uvicorn.config import STARTUP_FAILURE, Config
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.supervisors import Multiprocess
 
-from service.api.problems import MEDIA_TYPE, problem
-from service.render.json import to_json
+__all__ = ["STARTUP_FAILURE", "Protocol", "Supervisor"]
 
 LONGEST_HEAD = 1 << 16
 UPGRADE = re.compile(rb"\r\nupgrade:[^\r]*", re.IGNORECASE)
@@ -28,6 +34,8 @@ def _tidied(data: bytes) -> bytes:
 
 
 class Protocol(HttpToolsProtocol):
+    """HTTP/1.1 as real clients send it, with a bound on the head, and a problem document when it is not HTTP."""
+
     between_requests = True
     head_bytes: int | None = None  # while a request's head is arriving
 
@@ -51,8 +59,35 @@ class Protocol(HttpToolsProtocol):
         super().on_message_complete()
 
     def send_400_response(self, msg: str) -> None:
+        # The supervisor imports this file too, and must not load what only its workers need.
+        from service.api.problems import MEDIA_TYPE, problem
+        from service.render.json import to_json
+
         detail = "The request is not valid HTTP/1.1, or its URL and headers pass 64 KiB. Put long options in the body."
         body = to_json(problem(400, "invalid_http", detail))
         head = f"HTTP/1.1 400 Bad Request\r\ncontent-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\n"
         self.transport.write(f"{head}connection: close\r\n\r\n".encode() + body)
         self.transport.close()
+
+
+class Supervisor(Multiprocess):
+    """uvicorn's supervisor, which `uvicorn.run` would not start for a lone worker."""
+
+    def __init__(self, config: Config, listener: socket.socket, on_death: Callable[[int], None]) -> None:
+        super().__init__(config, [listener])
+        self.on_death = on_death
+
+    def keep_subprocess_alive(self) -> None:
+        before = list(self.processes)
+        for worker in before:
+            # While this end is open here too, a worker that is killed during a health check is waited for in vain.
+            worker.child_conn.close()
+        super().keep_subprocess_alive()
+        for worker in before:
+            if worker.pid and worker.exitcode is not None:
+                self.on_death(worker.pid)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it stopped because a worker could not start."""
+        return any(worker.exitcode == STARTUP_FAILURE for worker in self.processes)

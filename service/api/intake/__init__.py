@@ -1,0 +1,1 @@
+"""From the bytes of a request to its checked options and its series."""

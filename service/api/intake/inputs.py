@@ -1,0 +1,109 @@
+"""The series that a request carries, from its JSON members or its table."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from service import tables
+from service.api.intake.bodies import File
+from service.api.intake.validation import invalid
+from service.api.requests import ManySeries, OneSeries
+from service.api.runtime.admission import Need
+from service.domain.numerics.kernels import Floats
+from service.domain.series.series import Series
+from service.errors import Refusal, Unanswerable, listed, quoted
+from service.settings import Limits
+
+Beside = Mapping[str, Floats] | Sequence[str]  # the companions: their values, or their columns' names
+
+COMPRESSED = (b"PK\x03\x04", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")  # xlsx, Parquet, and Arrow's two forms
+# The memory that reading takes, for each byte of a file and for each time of a JSON request.
+TEXT_BYTES, COMPRESSED_BYTES, TIME_BYTES = 6, 40, 100
+
+
+def reading_step(request: OneSeries | ManySeries, file: File | None) -> Need | None:
+    """What reading the series needs. Only values without times are read within a known time."""
+    if file is not None:
+        return Need(len(file.data) * (COMPRESSED_BYTES if file.data.startswith(COMPRESSED) else TEXT_BYTES))
+    return None if request.time is None else Need(len(request.time) * TIME_BYTES)
+
+
+def _table(request: OneSeries | ManySeries, beside: Beside, file: File, limits: Limits) -> tables.Table:
+    if request.series is not None or request.time is not None or (beside and isinstance(beside, Mapping)):
+        raise Unanswerable("two_sources", "The body is a table, so name its columns instead of sending values too.")
+    return tables.read_table(file.data, limits, request.sheet, request.charset or file.charset)
+
+
+def _no_series(example: str) -> Unanswerable:
+    detail = f'There is no series. Send {{"series": {example}}}, or a file with -F file=@FILE.'
+    return Unanswerable("no_series", detail, "/series")
+
+
+def _arrays(request: OneSeries | ManySeries, beside: Beside) -> Mapping[str, Floats]:
+    """The companions of a JSON `series`."""
+    if request.time_column or request.sheet or (beside and not isinstance(beside, Mapping)):
+        raise Unanswerable(
+            "not_a_table",
+            "time_column, sheet and the names of columns are for tables. Beside `series`, send `time` and `other` as "
+            'arrays, and `regressors` as {"name": [values]}.',
+        )
+    return beside if isinstance(beside, Mapping) else {}
+
+
+def _check_lengths(length: int, time: Any, companions: Mapping[str, Floats]) -> None:
+    others = {f"The array {quoted(name)}": column for name, column in companions.items()}
+    for what, other in ({"time": time} | others).items():
+        if other is not None and len(other) != length:
+            raise Unanswerable("length_mismatch", f"{what} has {len(other)} items and the series {length}. Match them.")
+
+
+def one_series(request: OneSeries, beside: Beside, file: File | None, limits: Limits) -> Series:
+    if file is not None:
+        table = _table(request, beside, file, limits)
+        return tables.select(table, limits, request.column, request.time_column, list(beside))
+    if request.series is None:
+        raise _no_series("[1.2, 0.7, …]")
+    companions = _arrays(request, beside)
+    limits.require("max_values", len(request.series) * (1 + len(companions)), "values")
+    if request.time is None and not companions:
+        return Series(request.series, column=request.column)
+    _check_lengths(len(request.series), request.time, companions)
+    return tables.from_arrays({request.column: request.series}, request.time, companions, limits)[request.column]
+
+
+def _member(series: Mapping[str, Floats | ValidationError], name: str) -> Floats:
+    values = series.get(name)
+    if values is None:
+        raise Unanswerable("unknown_column", f"There is no {quoted(name)} among {listed(series)}.")
+    if isinstance(values, ValidationError):
+        raise invalid(values, under=("series", name))
+    return values
+
+
+def many_series(request: ManySeries, beside: Beside, file: File | None, limits: Limits) -> dict[str, Series | Refusal]:
+    """By name, each series or the reason that it cannot be read."""
+    if file is not None:
+        table = _table(request, beside, file, limits)
+        return tables.select_many(table, limits, request.columns, request.time_column, list(beside))
+    if not request.series:
+        raise _no_series('{"a": [1.2, 0.7, …], "b": […]}')
+    names = request.columns or list(request.series)
+    if not isinstance(beside, Mapping):  # they are among the batch's own series, as a table's would be
+        beside = {name: _member(request.series, name) for name in beside}
+        names = request.columns or [name for name in names if name not in beside]
+    if not names:
+        raise _no_series('{"a": […], "b": […]} with more than the regressors')
+    companions = _arrays(request, beside)
+    limits.require("max_batch_series", len(names), "series")
+    arrays: dict[str | None, Floats] = {}
+    refused: dict[str, Refusal] = {}
+    for name in names:
+        try:
+            values = _member(request.series, name)
+            _check_lengths(len(values), request.time, companions)
+            arrays[name] = values
+        except Unanswerable as refusal:
+            refused[name] = refusal.with_traceback(None)
+    read = tables.from_arrays(arrays, request.time, companions, limits) if arrays else {}
+    return {name: refused[name] if name in refused else read[name] for name in names}

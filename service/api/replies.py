@@ -1,0 +1,91 @@
+"""The formats of a reply: which one is asked for, and a result or a batch written in it."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple, get_args
+
+import polars as pl
+
+from service.api.problems import Problem, problem_of
+from service.api.requests import Drawable, ManySeries, Request
+from service.domain.batch import Row
+from service.domain.results import Analysis, result
+from service.domain.series.series import Series
+from service.errors import Refusal
+from service.render import plots, table
+from service.render.json import to_json
+
+MEDIA_TYPES = {
+    "json": "application/json",
+    # The parameter lets the OpenAPI document give each of the two JSON replies a type of its own.
+    "rows": "application/json; shape=rows",
+    "csv": "text/csv; charset=utf-8",
+    "parquet": "application/vnd.apache.parquet",
+    "arrow": "application/vnd.apache.arrow.file",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+}
+PICTURES = ("svg", "png")
+TABLE_WRITERS = {"rows": table.to_rows, "csv": table.to_csv, "parquet": table.to_parquet, "arrow": table.to_arrow}
+
+
+class Reply(NamedTuple):
+    content: bytes
+    media_type: str
+
+
+@result
+class Failure:
+    """A series of a batch that has no result."""
+
+    problem: Problem
+    """What a request with that series alone would have been told."""
+
+
+def formats_of(model: type[Request]) -> tuple[str, ...]:
+    """The formats that a route writes."""
+    return get_args(get_args(model.model_fields["format"].annotation)[0])
+
+
+@cache
+def _formats_by_media_type(model: type[Request]) -> dict[str, str]:
+    return {MEDIA_TYPES[name].partition(";")[0]: name for name in formats_of(model) if name != "rows"}
+
+
+def chosen_format(request: Drawable | ManySeries, accept: str) -> str:
+    """The option, or else the first choice of the Accept header where this route has it."""
+    first = accept.partition(",")[0].partition(";")[0].strip()
+    return request.format or _formats_by_media_type(type(request)).get(first, "json")
+
+
+def of_result(outcome: object, series: Series | None, request: Drawable, chosen: str) -> Reply:
+    if chosen == "json":
+        content = to_json(outcome)
+    elif chosen in PICTURES:
+        content = plots.draw(outcome, series, chosen, request.width, request.height, request.theme)
+    else:
+        content = TABLE_WRITERS[chosen](table.table_of(outcome, request.table))
+    return Reply(content, MEDIA_TYPES[chosen])
+
+
+def of_batch(results: Mapping[str, Analysis | Refusal], summary: Sequence[Row], chosen: str) -> Reply:
+    if chosen != "json":
+        return Reply(TABLE_WRITERS[chosen](summary), MEDIA_TYPES[chosen])
+    each: dict[str, Any] = {
+        name: Failure(problem_of(one)) if isinstance(one, Refusal) else one for name, one in results.items()
+    }
+    return Reply(to_json({"results": each, "rows": summary}), MEDIA_TYPES[chosen])
+
+
+def of_frames(frames: Mapping[str, pl.DataFrame | Refusal], chosen: str) -> Reply:
+    """One table of each series of a batch, one under another. A series that has none gets a row with its problem."""
+    problems = {name: problem_of(one) for name, one in frames.items() if isinstance(one, Refusal)}
+    parts = {name: pl.DataFrame(height=1) if isinstance(one, Refusal) else one for name, one in frames.items()}
+    stacked = table.stacked(parts, "series")
+    codes = {name: problem.code for name, problem in problems.items()}
+    details = {name: problem.detail for name, problem in problems.items()}
+    stacked = stacked.with_columns(
+        problem=pl.col("series").replace_strict(codes, default=None, return_dtype=pl.String),
+        problem_detail=pl.col("series").replace_strict(details, default=None, return_dtype=pl.String),
+    )
+    return Reply(TABLE_WRITERS[chosen](stacked), MEDIA_TYPES[chosen])
