@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BeforeValidator, Discriminator, Field, GetCoreSchemaHandler, Tag, ValidationError, WrapValidator
@@ -36,9 +36,17 @@ class Lifted:
         return core_schema.no_info_wrap_validator_function(self._validate, checked)
 
 
+class Timed(NamedTuple):
+    """A series of a batch that came as pairs, and so has times of its own."""
+
+    time: list[Any]
+    values: Any
+
+
 def _keep_error(value: Any, check: Any) -> Any:
+    """A batch goes on without a series that is faulty."""
     try:
-        return check(value)
+        return Timed(value.time, check(value.values)) if isinstance(value, Timed) else check(value)
     except ValidationError as error:
         return error
 
@@ -125,7 +133,7 @@ class OneSeries(SeriesOptions, Drawable):
 
 class ManySeries(SeriesOptions):
     series: dict[Name, Annotated[Numbers, WrapValidator(_keep_error)]] | None = None
-    """The values of each series, by name."""
+    """By name, each series' values or its `[time, value]` pairs."""
     columns: list[Name] | None = Field(default=None, min_length=1, fail_fast=True)
     """The table's columns, or a long table's labels; all of them if absent. In a query string, a name that holds a
     comma may go in double quotes."""

@@ -172,6 +172,5 @@ def decode(incoming: Incoming, model: type[Request], limits: Limits) -> Generato
     elif not json_kinds.is_request(file.data, forms_of(model), limits):
         return Contents({}, file, form)
     members = json_body.parse(file.data, lifted_fields(model), limits)
-    if records := json_kinds.unpair(members):
-        return Contents(members, File(records), form)
+    json_kinds.unpair(members)
     return Contents(members, None, form)

@@ -8,8 +8,9 @@ from pydantic import ValidationError
 from service import tables
 from service.api.intake.bodies import File
 from service.api.intake.validation import invalid
-from service.api.requests import ManySeries, OneSeries
+from service.api.requests import ManySeries, OneSeries, Timed
 from service.api.runtime.admission import Need
+from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
 from service.errors import Refusal, Unanswerable, listed, quoted
@@ -72,38 +73,52 @@ def one_series(request: OneSeries, beside: Beside, file: File | None, limits: Li
     return tables.from_arrays({request.column: request.series}, request.time, companions, limits)[request.column]
 
 
-def _member(series: Mapping[str, Floats | ValidationError], name: str) -> Floats:
-    values = series.get(name)
-    if values is None:
+def _member(series: Mapping[str, Any], name: str) -> Floats | Timed:
+    member: Floats | Timed | ValidationError | None = series.get(name)
+    if member is None:
         raise Unanswerable("unknown_column", f"There is no {quoted(name)} among {listed(series)}.")
-    if isinstance(values, ValidationError):
-        raise invalid(values, under=("series", name))
-    return values
+    if isinstance(member, ValidationError):
+        raise invalid(member, under=("series", name))
+    return member
+
+
+def _from_members(request: ManySeries, beside: Beside, limits: Limits) -> dict[str, Series | Refusal]:
+    members = request.series or {}
+    names = request.columns or [name for name in members if isinstance(beside, Mapping) or name not in beside]
+    if not names:
+        raise _no_series('{"a": [1.2, 0.7, …], "b": […]}')
+    limits.require("max_batch_series", len(names), "series")
+    if not isinstance(beside, Mapping):  # they are among the batch's own series, as a table's would be
+        named = {name: _member(members, name) for name in beside}
+        beside = {name: one for name, one in named.items() if not isinstance(one, Timed)}
+        if len(beside) < len(named):
+            raise Unanswerable("not_a_table", "A series beside the others must be an array of values, not of pairs.")
+    companions = _arrays(request, beside)
+    on_shared_times: dict[str | None, Floats] = {}
+    found: dict[str | None, Series | Refusal] = {}
+    values = 0
+    for name in dict.fromkeys(names):
+        checkpoint()
+        try:
+            member = _member(members, name)
+            if isinstance(member, Timed):
+                _check_lengths(len(member.values), None, companions)
+                found[name] = series = tables.from_arrays({name: member.values}, member.time, companions, limits)[name]
+                values += len(series.values)
+                limits.require("max_values", values, "values, counting a gap for each absent time")
+            else:
+                _check_lengths(len(member), request.time, companions)
+                on_shared_times[name] = member
+        except Unanswerable as refusal:
+            found[name] = refusal.with_traceback(None)
+    if on_shared_times:
+        found.update(tables.from_arrays(on_shared_times, request.time, companions, limits))
+    return {name: found[name] for name in names}
 
 
 def many_series(request: ManySeries, beside: Beside, file: File | None, limits: Limits) -> dict[str, Series | Refusal]:
     """By name, each series or the reason that it cannot be read."""
-    if file is not None:
-        table = _table(request, beside, file, limits)
-        return tables.select_many(table, limits, request.columns, request.time_column, list(beside))
-    if not request.series:
-        raise _no_series('{"a": [1.2, 0.7, …], "b": […]}')
-    names = request.columns or list(request.series)
-    if not isinstance(beside, Mapping):  # they are among the batch's own series, as a table's would be
-        beside = {name: _member(request.series, name) for name in beside}
-        names = request.columns or [name for name in names if name not in beside]
-    if not names:
-        raise _no_series('{"a": […], "b": […]} with more than the regressors')
-    companions = _arrays(request, beside)
-    limits.require("max_batch_series", len(names), "series")
-    arrays: dict[str | None, Floats] = {}
-    refused: dict[str, Refusal] = {}
-    for name in names:
-        try:
-            values = _member(request.series, name)
-            _check_lengths(len(values), request.time, companions)
-            arrays[name] = values
-        except Unanswerable as refusal:
-            refused[name] = refusal.with_traceback(None)
-    read = tables.from_arrays(arrays, request.time, companions, limits) if arrays else {}
-    return {name: refused[name] if name in refused else read[name] for name in names}
+    if file is None:
+        return _from_members(request, beside, limits)
+    table = _table(request, beside, file, limits)
+    return tables.select_many(table, limits, request.columns, request.time_column, list(beside))

@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
 
-import orjson
 import simdjson
 
+from service.api.requests import Timed
 from service.errors import Unanswerable
 from service.settings import Limits
 from service.tables.counting import count_byte
@@ -75,28 +75,20 @@ def _is_monotonic(items: list[Any]) -> bool:
     return all(a <= b for a, b in pairwise(items)) or all(a >= b for a, b in pairwise(items))
 
 
-def _split(pairs: list[list[Any]]) -> tuple[list[Any], list[Any]]:
+def _split(pairs: list[list[Any]]) -> Timed:
     times, values = [time for time, _ in pairs], [value for _, value in pairs]
     if not isinstance(times[0], str) and _is_monotonic(values) and not _is_monotonic(times):
         detail = "The pairs' second items are in order and the first are not. Send each as [time, value], oldest first."
         raise Unanswerable("reversed_pairs", detail, "/series")
-    return times, values
+    return Timed(times, values)
 
 
-def unpair(members: dict[str, Any]) -> bytes | None:
-    """Take `[time, value]` pairs out of `series`. One series gets a `time`; many, each with its own, become records."""
+def unpair(members: dict[str, Any]) -> None:
+    """Split any `[time, value]` pairs in `series` into times and values."""
     series: Any = members.get("series")
-    if "time" in members:
-        return None
+    if members.get("time") is not None:
+        return
     if _are_pairs(series):
         members["time"], members["series"] = _split(series)
-    elif isinstance(series, dict) and series and all(map(_are_pairs, series.values())):
-        del members["series"]
-        return orjson.dumps(
-            [
-                {"name": name, "time": time, "value": value}
-                for name, pairs in series.items()
-                for time, value in zip(*_split(pairs), strict=True)
-            ]
-        )
-    return None
+    elif isinstance(series, dict):
+        members["series"] = {name: _split(one) if _are_pairs(one) else one for name, one in series.items()}
