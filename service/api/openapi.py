@@ -8,7 +8,7 @@ from pydantic import Field, GetJsonSchemaHandler, GetPydanticSchema, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
 from service.api import examples, problems, replies
-from service.api.intake.fields import choices, schema_of
+from service.api.intake.fields import choices, forms_of, schema_of
 from service.api.operations import Operation
 from service.api.replies import Failure
 from service.api.requests import OneSeries
@@ -97,10 +97,12 @@ def security(settings: Settings) -> Schema:
     return {} if settings.api_keys else {"security": [{}, {"key": []}]}
 
 
-def _in_a_query(field: Schema) -> Schema:
-    """The last of an option's forms, which is the one that is text or names."""
-    forms = [form for form in choices(field) if form.get("type") != "null"]
-    return {key: value for key, value in forms[-1].items() if key != "description"}
+def _in_a_query(field: Schema, is_list: bool) -> Schema:
+    """The one of an option's forms that a query string takes: a list that is not of values, or else text."""
+    forms = {form.get("type"): form for form in choices(field)}
+    order = ("array",) if is_list else ("string", "number", "integer", "boolean")
+    form = next(forms[kind] for kind in order if kind in forms)
+    return {key: value for key, value in form.items() if key != "description"}
 
 
 def parameters_of(operation: Operation) -> list[Schema]:
@@ -113,7 +115,7 @@ def parameters_of(operation: Operation) -> list[Schema]:
             "in": "query",
             "description": field["description"],
             "explode": False,
-            "schema": _in_a_query(field) | {"title": f"{name} option"},  # generators name its enum after the title
+            "schema": _in_a_query(field, forms_of(operation.request)[name].is_list) | {"title": f"{name} option"},  # generators name its enum after the title
         }
         for name, field in own_first
         if name not in ONLY_IN_THE_BODY and "$ref" not in str(field)

@@ -3,15 +3,27 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Discriminator, Field, GetCoreSchemaHandler, Tag, ValidationError, WrapValidator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    GetCoreSchemaHandler,
+    Tag,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 from pydantic_core import CoreSchema, core_schema
 
 from service.domain.numerics.kernels import Floats
 from service.domain.processes.model import Strict
 from service.domain.series.preparation import Missing
+from service.domain.series.resampling import Aggregate, resample
+from service.domain.series.series import Series
+from service.domain.series.timing import with_periods, with_times
 from service.domain.series.transforms import TRANSFORM_PATTERN
 
 Demand = tuple[str, float, str]  # a limit, how much of it is asked for, and of what
@@ -77,6 +89,8 @@ Companions = Annotated[
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Size = Annotated[int, Field(ge=0, le=10**12)]
 Alpha = Annotated[float, Field(ge=1e-12, lt=1)]
+Period = Annotated[float, Field(gt=0)] | Name
+MOST_PERIODS = 8
 Pixels = Annotated[int, Field(ge=200, le=10_000)]
 BatchFormat = Literal["json", "rows", "csv", "parquet", "arrow"]
 Format = Literal[BatchFormat, "svg", "png"]
@@ -117,11 +131,37 @@ class SeriesOptions(Request):
     """The workbook's sheet; the one with the data if absent."""
     charset: Name | None = None
     """The encoding of a text file, such as `windows-1252`; from the Content-Type or the bytes if absent."""
+    start: Name | float | None = None
+    """The time of the first value of a bare array: ISO 8601, epoch seconds, or a plain number. Needs `step`."""
+    step: Name | Annotated[float, Field(gt=0)] | None = None
+    """A duration to resample to, such as `5m`, `1d` or `1mo`; or, with `start`, the time between the values."""
+    aggregate: Aggregate | None = None
+    """How resampling joins the values of one step; `mean` if absent."""
+    period: Period | Annotated[list[Period], Field(max_length=MOST_PERIODS, fail_fast=True)] | None = None
+    """The seasons, in steps or as durations (`12`, `1d`, `1w`), or `none`. Found from the times and the data if
+    absent."""
     transform: list[Annotated[str, Field(pattern=TRANSFORM_PATTERN)]] = Field(default_factory=list, max_length=16)
     """Applied in order: log, diff, diff:12 (seasonal), pct_change, center, standardize, abs, square, detrend,
     rolling_sum:2 (overlapping sums)."""
     missing: Missing = "keep"
     """`keep` leaves gaps in place, so that a lag is still a lag; `drop` closes them; `error` refuses them."""
+
+    @model_validator(mode="after")
+    def _step_is_given(self) -> Self:
+        if self.step is None and (self.start is not None or self.aggregate is not None):
+            raise ValueError("give step with start or aggregate, such as step=1d")
+        return self
+
+    def scheduled(self, series: Series) -> Series:
+        """The series on the times, step and seasons that were asked for."""
+        if self.step is not None:
+            if self.start is not None:
+                series = with_times(series, self.start, self.step)
+            series = resample(series, self.step, self.aggregate or "mean", skip_gaps=self.missing == "drop")
+        if self.period is None:
+            return series
+        periods = self.period if isinstance(self.period, list) else [self.period]
+        return with_periods(series, "none" if periods == ["none"] else periods)
 
 
 class OneSeries(SeriesOptions, Drawable):

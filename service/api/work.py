@@ -63,9 +63,9 @@ def analyze(model: type[SingleRequest], incoming: Incoming, limits: Limits) -> W
     del file
     chosen = replies.chosen_format(request, incoming.accept)
     values, rows = len(series.values) * (1 + len(series.regressors)), request.rows()
-    is_brief = values <= request.BRIEF_VALUES and rows <= BRIEF_ROWS
+    is_brief = values <= request.BRIEF_VALUES and rows <= BRIEF_ROWS and request.step is None
     yield _step(request, chosen, values * request.BYTES_A_VALUE + rows * BYTES_A_ROW, is_brief, limits)
-    series = request.prepared(series)
+    series = request.prepared(request.scheduled(series))
     result = worded(request.run(series))
     checkpoint()
     return replies.of_result(result, series, request, chosen)
@@ -84,7 +84,7 @@ def analyze_batch(model: type[BatchRequest], incoming: Incoming, limits: Limits)
     chosen = replies.chosen_format(request, incoming.accept)
 
     def answer(series: Series) -> Analysis:
-        return worded(request.run(request.prepared(series)))
+        return worded(request.run(request.prepared(request.scheduled(series))))
 
     # No checkpoint follows `run_each`: what was finished by the deadline is to be sent.
     if chosen != "json" and request.table not in (None, batch.SUMMARY):

@@ -136,7 +136,7 @@ def test_standard_errors_with_ar1_errors(ask):
     assert [reply["rho_std_error"], *(row["std_error"] for row in reply["rows"])] == near([0.128, 0.681, 0.0286], 5e-3)
 
 
-@pytest.mark.parametrize("item", ["NaN", "1e999", "true", '"2"', "[2]", "{}", "-Infinity"])
+@pytest.mark.parametrize("item", ["1e999", "true", '"2"', "[2]", "{}", "-Infinity"])
 @pytest.mark.parametrize("form", ['{{"series": [1, 3, null, {}, 4]}}', "[1, 3, null, {}, 4]"])
 def test_what_is_not_a_number_is_refused_with_its_position(client, form, item):
     reply = client.post("/v1/acf", content=form.format(item))

@@ -90,8 +90,8 @@ def _describe(model: type[BaseModel] | None, path: tuple[int | str, ...], error:
     path = tuple(
         step for step in path if isinstance(step, int) or not step.startswith(("function-", "list[", "dict[", "str["))
     )
-    if path[:1] == ("time",):
-        path = path[:2]
+    if path[:1] in (("time",), ("period",), ("start",), ("step",)):  # unions, whose errors name each member
+        path = (path[0], *(step for step in path if isinstance(step, int)))
     pointer = "".join("/" + str(step)[:40].replace("~", "~0").replace("/", "~1") for step in path)
     where = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:40]}" for step in path).removeprefix(".")
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
