@@ -17,6 +17,7 @@ lint: .venv/.dev
 
 openapi: .venv/.run
 	$(BIN)/lagwise openapi > openapi/openapi.json
+	$(BIN)/python -m service.codes > docs/codes.md
 
 benchmark: .venv/.dev .venv/.kernels
 	$(BIN)/python -m benchmarks.compare $(ARGS)

@@ -115,7 +115,8 @@ def parameters_of(operation: Operation) -> list[Schema]:
             "in": "query",
             "description": field["description"],
             "explode": False,
-            "schema": _in_a_query(field, forms_of(operation.request)[name].is_list) | {"title": f"{name} option"},  # generators name its enum after the title
+            "schema": _in_a_query(field, forms_of(operation.request)[name].is_list)
+            | {"title": f"{name} option"},  # generators name its enum after the title
         }
         for name, field in own_first
         if name not in ONLY_IN_THE_BODY and "$ref" not in str(field)

@@ -160,8 +160,7 @@ class SeriesOptions(Request):
             series = resample(series, self.step, self.aggregate or "mean", skip_gaps=self.missing == "drop")
         if self.period is None:
             return series
-        periods = self.period if isinstance(self.period, list) else [self.period]
-        return with_periods(series, "none" if periods == ["none"] else periods)
+        return with_periods(series, self.period if isinstance(self.period, list) else [self.period])
 
 
 class OneSeries(SeriesOptions, Drawable):

@@ -31,11 +31,12 @@ class Options(SeriesOptions):
 
     def companions(self) -> Mapping[str, Floats] | Sequence[str]:
         """What is read beside the series, into its `regressors`: values by name, or the names of columns."""
-        return ()
+        names: Sequence[str] = vars(self).get("regressors", ())
+        return names
 
     def prepared(self, series: Series) -> Series:
         """The series as `run` takes it: with its gaps treated and its transforms applied."""
-        return prepare(series, self.transform, self.missing)
+        return prepare(series, self.transform, self.missing, vars(self).get("transform_regressors", False))
 
     def rows(self) -> int:
         """Roughly how many rows the reply has."""
