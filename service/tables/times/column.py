@@ -13,22 +13,24 @@ from service.tables.structure.cells import DATE, MISSING, NUMBER, kinds_of
 from service.tables.table import Column, Place, Rows, as_text, bad_cell
 from service.tables.times import stamps
 from service.tables.times.codes import decoded
+from service.tables.times.order import NOT_A_TIME, check_short_years, in_settled_order
 from service.tables.times.spellings import in_digits
-from service.tables.times.stamps import INVALID, NO_OFFSET, Integers, Stamps
+from service.tables.times.stamps import NO_OFFSET, Integers, Stamps
 from service.tables.values.numbers import Locale, read_numbers
 
 Mask = NDArray[np.bool_]
 
-_ORDERS = {stamps.DAY_FIRST: "day first", stamps.MONTH_FIRST: "month first", stamps.SHORT_YEAR_FIRST: "year first"}
+# The least number that is taken for each unit (from 1973 in seconds), and the unit in microseconds.
 _EPOCH_UNITS = (
     (1e8, "seconds", 1e6),
     (1e10, "milliseconds", 1e3),
     (1e14, "microseconds", 1),
     (1e17, "nanoseconds", 1e-3),
 )
+_EARLIEST, _LATEST = -6e16, 2.5e17  # microseconds, within the years 1 to 9999
 _SPREADSHEET_1970 = 25_569
-_NOT_A_TIME = "is not a time that can be read. Write it in ISO 8601, as in 2024-01-31 or 2024-01-31T09:30:00Z."
-_YEAR_ROW = r"(?i)^\s*[0-9]{4}( (m13|q05|s03|a01|annual))?\s*$"
+_SPREADSHEET_DAYS = 3000, 80_000  # 1908 to 2119
+_YEAR_ROW = r"(?i)^\s*[0-9]{4}( (m13|q05|s03|a01|annual)|jj00)?\s*$"
 _QUARTER_ROW = r"(?i)^\s*[0-9]{4}[- ]?q0?[1-4]\s*$"
 
 
@@ -54,7 +56,7 @@ class RowTimes(NamedTuple):
 def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | None) -> RowTimes:
     if (wrong := np.abs(numbers) > 1e100).any():
         row = int(wrong.argmax())
-        raise bad_cell("bad_time", place(row), title, float(numbers[row]), _NOT_A_TIME)
+        raise bad_cell("bad_time", place(row), title, float(numbers[row]), NOT_A_TIME)
     absent = np.isnan(numbers)
     if absent.all():
         return RowTimes(numbers, absent=absent)
@@ -70,9 +72,9 @@ def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | Non
     # The middle of the column decides, so that one stray time does not.
     usual = float(np.median(np.abs(numbers[:: len(numbers) // 100 + 1])))
     for least, unit, size in reversed(_EPOCH_UNITS):
-        if usual >= least and numbers.min() * size > -6e16 and numbers.max() * size < 2.5e17:
+        if usual >= least and numbers.min() * size > _EARLIEST and numbers.max() * size < _LATEST:
             return read_as(np.rint(numbers * size).astype(np.int64), f"{unit} since 1970, UTC", utc=True)
-    if expected == "date" and numbers.min() >= 3000 and numbers.max() < 80_000:
+    if expected == "date" and _SPREADSHEET_DAYS[0] <= numbers.min() <= numbers.max() < _SPREADSHEET_DAYS[1]:
         # A spreadsheet keeps a time as a fraction of a day, often saved to fewer digits than a second needs.
         seconds = np.rint((numbers - _SPREADSHEET_1970) * (US_PER_DAY / US_PER_SECOND)).astype(np.int64)
         return read_as(seconds * US_PER_SECOND, "spreadsheet dates, in days since 1899-12-30")
@@ -102,96 +104,18 @@ def _grid_step(points: Integers) -> int | None:
     return int(np.gcd.reduce(distances[distances > 0])) or None
 
 
-def _coverage(parsed: Stamps) -> float:
-    """Near 1 where times fill a regular grid, and lower where they have gaps or come in clusters."""
-    steps = np.diff(np.unique(parsed.local))
-    ratio = float(np.median(steps) / steps.mean()) if len(steps) > 1 else 1.0
-    return min(ratio, 1 / ratio)
-
-
-def _turns(parsed: Stamps) -> int:
-    """How many rows go against the direction of the others."""
-    steps = np.diff(parsed.local)
-    return int(min((steps > 0).sum(), (steps < 0).sum()))
-
-
-def _is_usual(parsed: Stamps) -> bool:
-    """Whether dates are days or weeks apart, or else on the first or last of a month."""
-    days = np.unique(parsed.local // US_PER_DAY).view("datetime64[D]")
-    at_turn = (days - 1).astype("datetime64[M]") != (days + 1).astype("datetime64[M]")
-    return len(days) < 3 or bool(at_turn.all() or np.median(np.diff(days).astype(int)) < 28)
-
-
-def _is_year_first(first: Stamps, last: Stamps) -> bool | None:
-    """Whether dates such as 24/01/02 start with the year, which is rare and so needs evidence. None if in doubt."""
-    filled, rival = _coverage(first), _coverage(last)
-    if (first.local == last.local).all() or rival > max(1.5 * filled, 0.9):
-        return False
-    if _turns(first) < _turns(last) / 2 or (_turns(last) > 5 and filled > 2 * rival):
-        return True if filled >= 0.6 else None
-    likelier = filled > max(2 * rival, 0.9) or (_is_usual(first) and not _is_usual(last))
-    return None if likelier and _turns(first) == _turns(last) else False
-
-
-def _in_settled_order(digits: pl.Series, text: pl.Series, title: str, place: Place) -> tuple[Stamps, str]:
-    """Read dates that do not start with the year, in the one order that the column allows, and say which."""
-    readings = {order: stamps.parse(digits, order) for order in (stamps.DAY_FIRST, stamps.MONTH_FIRST)}
-    valid = [reading for reading in readings.values() if reading.all_valid]
-    if not valid or stamps.parse(digits.head(50), stamps.SHORT_YEAR_FIRST).all_valid:
-        year_first = stamps.parse(digits, stamps.SHORT_YEAR_FIRST)
-        if not valid:
-            readings[stamps.SHORT_YEAR_FIRST] = year_first
-        elif year_first.all_valid and False not in (verdicts := {_is_year_first(year_first, it) for it in valid}):
-            if True in verdicts:
-                return year_first, "year first, which alone puts them in a regular order"
-            problem = "could start or end with the year, and no other date settles it. Write the dates as YYYY-MM-DD."
-            raise bad_cell("ambiguous_date", place(0), title, text[0], problem)
-    failures = {order: int((reading.local == INVALID).sum()) for order, reading in readings.items()}
-    best = min(failures, key=lambda order: failures[order])
-    if failures[best]:
-        row = int((readings[best].local == INVALID).argmax())
-        if any(reading.local[row] != INVALID for reading in readings.values()):
-            problem = f"is not {_ORDERS[best]} as the other dates are. Write them all as YYYY-MM-DD."
-            raise bad_cell("bad_time", place(row), title, text[row], problem)
-        raise bad_cell("bad_time", place(row), title, text[row], _NOT_A_TIME)
-    day_first, month_first = readings[stamps.DAY_FIRST], readings[stamps.MONTH_FIRST]
-    differs = day_first.local != month_first.local
-    # No convention puts the month first with dots.
-    if any(failures.values()) or not differs.any() or digits.str.contains(r"^[0-9]+\.").all():
-        return readings[best], _ORDERS[best]
-    (worse, _), (better, best) = sorted((_coverage(reading), order) for order, reading in readings.items())
-    if better < 0.6 or worse > better / 2:
-        row = int(differs.argmax())
-        problem = "could be day first or month first, and no other date settles it. Write the dates as YYYY-MM-DD."
-        raise bad_cell("ambiguous_date", place(row), title, text[row], problem)
-    return readings[best], f"{_ORDERS[best]}, which alone gives a regular step"
-
-
-def _check_short_years(local: Integers, text: pl.Series, title: str, place: Place) -> Note:
-    """Refuse what may be days with no year, as in Jan-15, or years on both sides of the assumed century."""
-    years = np.abs(np.diff(local)) / (365 * US_PER_DAY)
-    if len(years) and text.str.contains(r"^[^0-9]*[0-9]{2}[^0-9]*$").all() and np.median(years) > 0.9:
-        problem = "could give a day or a year. Write the dates as YYYY-MM-DD."
-        raise bad_cell("ambiguous_date", place(0), title, text[0], problem)
-    if len(years) and years.max() > 80:
-        row = int(years.argmax())
-        raise bad_cell("ambiguous_date", place(row), title, text[row], "has no century. Write years with four digits.")
-    span = f"{stamps.LAST_SHORT_YEAR - 99} to {stamps.LAST_SHORT_YEAR}"
-    return Note("two_digit_years", f"In {title}, years of two digits were read as {span}.")
-
-
-def _from_dates(text: pl.Series, title: str, place: Place) -> RowTimes:
+def _from_dates(text: pl.Series, title: str, place: Place, expected: str | None) -> RowTimes:
     digits, short_years = text, False
     if not any(stamps.parse(text, order).all_valid for order in (stamps.DAY_FIRST, stamps.MONTH_FIRST)):
-        digits, short_years = in_digits(text)
+        digits, short_years = in_digits(text, expected)
     parsed = stamps.parse(digits)
     notes = []
     if not parsed.all_valid:
-        parsed, order = _in_settled_order(digits, text, title, place)
+        parsed, order = in_settled_order(digits, text, title, place)
         notes.append(Note("date_order", f"The dates in {title} were read {order}."))
         short_years = bool(digits.str.contains(r"^\s*[0-9]{1,2}[-/.][0-9]+[-/.][0-9]{2}($|[^0-9])").any())
     if short_years:
-        notes.append(_check_short_years(parsed.local, text, title, place))
+        notes.append(check_short_years(parsed.local, text, title, place))
     times = _from_stamps(parsed, text, title, place)
     return times._replace(notes=(*notes, *times.notes))
 
@@ -205,25 +129,28 @@ def _summary_rows(text: pl.Series) -> pl.Series:
     return years & False
 
 
-def _from_text(text: pl.Series, title: str, place: Place) -> RowTimes:
+def _from_text(text: pl.Series, title: str, place: Place, expected: str | None) -> RowTimes:
     if (parsed := stamps.parse(text)).all_valid:
         return _from_stamps(parsed, text, title, place)
     text = text.fill_null("")
     absent, summaries = text.str.contains(MISSING).to_numpy(), _summary_rows(text).to_numpy()
     if not (absent.any() or summaries.any()):
-        return _from_dates(text, title, place)
+        return _from_dates(text, title, place, expected)
     rows = np.flatnonzero(~(absent | summaries))
-    times = _from_dates(text[rows], title, lambda position: place(int(rows[position])))
+    times = _from_dates(text[rows], title, lambda position: place(int(rows[position])), expected)
     points, notes = np.zeros(len(text), np.int64), times.notes
     points[rows] = times.points
     if count := int(summaries.sum()):
         message = f"Rows for whole years or quarters among the shorter periods were left out: {count}."
         notes += (Note("summary_rows", message),)
-    return RowTimes(points, times.utc, notes, absent, summaries)
+    return RowTimes(points, times.utc, notes, absent=absent, summaries=summaries)
 
 
 def read_times(column: Column, title: str, place: Place, locale: Locale, expected: str | None = None) -> RowTimes:
-    """Times, or a refusal that names a cell. `expected` is what numbers likely are: "date", "week" or "day"."""
+    """Times, or a refusal that names a cell.
+
+    `expected` is what numbers likely are: "date", or a period such as "week".
+    """
     if isinstance(column, Stamps):
         times = _from_stamps(column, column, title, place)
         return times._replace(step=_grid_step(times.points)) if column.on_grid else times
@@ -231,7 +158,7 @@ def read_times(column: Column, title: str, place: Place, locale: Locale, expecte
         spread = column.gather_every(len(column) // 12 + 1).to_list()
         kinds = kinds_of((cell or "").strip() for cell in spread)
         if DATE in kinds or NUMBER not in kinds:
-            return _from_text(column, title, place)
+            return _from_text(column, title, place, expected)
     return _from_numbers(read_numbers(column, title, place, locale).values, title, place, expected)
 
 

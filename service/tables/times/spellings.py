@@ -1,14 +1,17 @@
 """Other ways to write a time, rewritten to digits: month names, quarters, weeks, compact forms and zone names."""
 
+import re
+
+import numpy as np
 import polars as pl
 
 from service.domain.deadline import checkpoint
-from service.tables.times.patterns import MONTHS, WEEKDAY_PATTERN
+from service.tables.times.codes import PER_YEAR, period_meant, period_starts
+from service.tables.times.patterns import MONTHS, TAG_PATTERN, WEEKDAY_PATTERN, ZONE_PAIRS
 from service.tables.times.stamps import LAST_SHORT_YEAR
 
-# Abbreviations with several common meanings, such as IST and CST, are refused rather than guessed.
-_ZONES = {"cest": 2, "cet": 1, "mesz": 2, "mez": 1, "eest": 3, "eet": 2, "bst": 1, "jst": 9, "aest": 10, "aedt": 11}
-_ZONES |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+# These have several common meanings, so they are read only beside their summer time, and are otherwise refused.
+_AMBIGUOUS_ZONES = ("ast", "cst", "ist")
 _MONTH_NAMES = sorted(MONTHS, key=len, reverse=True)
 
 _GAP = r"[-/., ']*"
@@ -21,19 +24,23 @@ _TIDYING = (
     (r" (?:[-\u2013]|to) (?:.*[0-9]{4}|[0-9]+[-/.][0-9]+[-/.]).*$", ""),
     (r"(:[0-9]{2}) [-\u2013] [0-9]+:[0-9]+$", "${1}"),
     (r"^([0-9]{4}-[^/]+)/[0-9]{4}-.*$", "${1}"),
+    # Morning and afternoon; weekdays and other words that add nothing; ordinals; then spaces.
     (r"([ap])\. ?m\.?", "${1}m"),
     (rf"^{WEEKDAY_PATTERN}|^fy ?| \(.*\)$| uhr$|\[.*\]$|\.$", ""),
     (r"([0-9])(?:st|nd|rd|th|er)\b", "${1}"),
-    (r"\s+(?:de|at|@)\s+|,\s+|\s{2,}|[_\u00a0\u202f]", " "),
+    (r"\s+(?:de|at|@|um|à|kl\.?)\s+|,\s+|\s{2,}|[_\u00a0\u202f]", " "),
+    # UTC, however it is named.
     (r"\s?(?:utc|gmt)([-+])", "${1}"),
     (r"([-+][0-9]{4}) utc$", "${1}"),
     (r"\s?(?:utc|gmt)$", "z"),
+    # 1. 2. 2024, and clocks such as 9.30 or 9h30.
     (r"^([0-9]+)\. ([0-9]+)\. ", "${1}.${2}."),
     (r"([ t][0-9]{1,2})[.h]([0-9]{2})$", "${1}:${2}"),
     (r"([ t][0-9]{1,2})\.([0-9]{2})\.([0-9]{2})$", "${1}:${2}:${3}"),
 )
 # A year of two digits is marked with a leading tilde, and given its century afterwards.
 _DATES = (
+    # With a month's name: 2024 Jan 31, 31 Jan 24, Jan 31 2024, Jan 31 09:30 2024, Jan 2024 and 2024 Jan.
     (rf"^([0-9]{{4}}){_GAP}{_MONTH}{_GAP}([0-9]{{1,2}}){_CLOCK}", "${1}-${2}-${3}${4}"),
     (rf"^([0-9]{{1,2}}){_GAP}{_MONTH}{_GAP}{_YEAR}{_CLOCK}", "~${3}-${2}-${1}${4}"),
     (rf"^{_MONTH}{_GAP}([0-9]{{1,2}})[-/., ']+{_YEAR}{_CLOCK}", "~${3}-${1}-${2}${4}"),
@@ -41,28 +48,41 @@ _DATES = (
     (rf"^{_MONTH}{_GAP}{_YEAR}$", "~${2}-${1}-1"),
     (rf"^{_YEAR}{_GAP}{_MONTH}$", "~${1}-${2}-1"),
     (r"^([0-9]{4})年([0-9]+)月([0-9]+)日", "${1}-${2}-${3}"),
-    (r"^([0-9]{4})(?:[-/ 年]|[- :/]?m)([0-9]{1,2})月?$", "${1}-${2}-1"),
-    (r"^([0-9]{1,2})[-/.]([0-9]{4})$", "${2}-${1}-1"),
+    (r"^([0-9]{4})年([0-9]{1,2})月?$", "${1}-${2}-1"),
+    # With nothing between the parts: 20240131, 202401, T093000 and T0930.
     (r"^([0-9]{4})([0-9]{2})([0-9]{2})($|[t ])", "${1}-${2}-${3}${4}"),
     (r"^([0-9]{4})([0-9]{2})$", "${1}-${2}-1"),
     (r"([t ][0-9]{2})([0-9]{2})([0-9]{2})($|[-+.z])", "${1}:${2}:${3}${4}"),
     (r"(-[0-9]+[t ][0-9]{2})([0-9]{2})($|[-+z])", "${1}:${2}${3}"),
-    (rf"^(?:[qt]([1-4])|([1-4])q){_GAP}{_YEAR}$", "~${3}q${1}${2}"),
-    *((rf"^(~?[0-9]{{2,4}})[- :/]?q0?{quarter + 1}$", f"${{1}}-{3 * quarter + 1}-1") for quarter in range(4)),
-    *((rf"^([0-9]{{4}})[- :/]?[hs]0?{half + 1}$", f"${{1}}-{6 * half + 1}-1") for half in range(2)),
     (r"^([0-9]{4})$", "${1}-1-1"),
     (r"^~([0-9]{4})", "${1}"),
 )
 _TWO_YEARS = r"^[0-9]{4}[-/](?:[0-9]{2}){1,2}$"
-_WEEK = r"^([0-9]{4})[- ]?w([0-9]{1,2})$"
+_SHORT_QUARTER = r"^(?:[qt]([1-4])|([1-4])q)[-/., ']*([0-9]{2})$"
+# Each is rewritten as the year, the letters and the number of a period.
+_PERIODS = (
+    (rf"^([0-9]{{4}})[-_ :/]*({TAG_PATTERN})[-_. ]*([0-9]{{1,2}})$", "${1}#${2}#${3}"),
+    (r"^([0-9]{4})[-_/ ]([0-9]{1,2})$", "${1}##${2}"),
+    (rf"^({TAG_PATTERN})?[. ]*([0-9]{{1,2}})[-/., ']+([0-9]{{4}})$", "${3}#${1}#${2}"),
+    (r"^([qt])([1-4])([0-9]{4})$", "${3}#${1}#${2}"),
+    (rf"^([0-9]{{1,2}})[. ]*({TAG_PATTERN})[-/., ']*([0-9]{{4}})$", "${3}#${2}#${1}"),
+)
+_WEEK_DATE = r"^[0-9]{4}-w[0-9]{2}-[1-7]$"
+_FEW = 200
+
+
+def _has(text: pl.Series, pattern: str) -> bool:
+    """For a few cells, setting up a polars query costs more than the work."""
+    if len(text) <= _FEW:
+        return any(map(re.compile(pattern).search, text.to_list()))
+    return bool(text.str.contains(pattern).any())
 
 
 def _rewritten(text: pl.Series, rules: tuple[tuple[str, str], ...]) -> pl.Series:
-    cell = pl.first()
     for pattern, replacement in rules:
         checkpoint()
         # Testing for a match is many times cheaper than capturing one.
-        if text.to_frame().select(cell.str.contains(pattern).any()).item():
+        if _has(text, pattern):
             text = text.str.replace_all(pattern, replacement)
     return text
 
@@ -75,19 +95,47 @@ def _fiscal_years(text: pl.Series) -> pl.Series:
     return first if first.n_unique() > 1 and ((first.cast(pl.Int32) + 1) % 100 == second).all() else text
 
 
-def in_digits(text: pl.Series) -> tuple[pl.Series, bool]:
+def _periods_as_dates(text: pl.Series, expected: str | None) -> pl.Series:
+    """Cells such as 2024-Q1, 2020-53 or KW 7/2024 as the day on which their period starts."""
+    marked = _rewritten(text, _PERIODS)
+    if not _has(marked, "#"):
+        return text
+    cells = marked.str.extract_groups(f"^([0-9]{{4}})#({TAG_PATTERN}|)#([0-9]{{1,2}})$").struct.unnest()
+    years, numbers = (cells[:, at].cast(pl.Int64).fill_null(0).to_numpy() for at in (0, 2))
+    dates = np.full(len(text), np.datetime64("NaT", "D"))
+    for tag in cells[:, 1].drop_nulls().unique():
+        rows = (cells[:, 1] == tag).fill_null(False).to_numpy()
+        period = period_meant(tag, years[rows], numbers[rows], expected)
+        rows = rows & (numbers >= 1) & (numbers <= PER_YEAR[period])
+        if rows.any() and (days := period_starts(years[rows], numbers[rows], period, is_iso=tag == "w")) is not None:
+            dates[rows] = days
+    return pl.Series(dates).cast(pl.String).fill_null(text)
+
+
+def _zone_offsets(text: pl.Series) -> dict[str, str]:
+    hours = {"jst": 9.0, "kst": 9.0, "hkt": 8.0, "sgt": 8.0, "msk": 3.0}
+    for standard, summer, east in ZONE_PAIRS:
+        if standard not in _AMBIGUOUS_ZONES or _has(text, f" {summer}$"):
+            hours |= {standard: east, summer: east + 1}
+    return {f" {zone}": f"{int(east):+03}:{east % 1 * 60:02.0f}" for zone, east in hours.items()}
+
+
+def _with_centuries(text: pl.Series) -> pl.Series:
+    short = text.str.extract("^~([0-9]{2})").cast(pl.Int32)
+    years = (short - LAST_SHORT_YEAR - 1) % 100 + LAST_SHORT_YEAR - 99
+    return (years.cast(pl.String) + text.str.slice(3)).fill_null(text)
+
+
+def in_digits(text: pl.Series, expected: str | None = None) -> tuple[pl.Series, bool]:
     """The cells as `stamps.parse` reads them, and whether any had a year of two digits."""
     text = _fiscal_years(_rewritten(text.str.strip_chars().str.to_lowercase(), _TIDYING))
-    if text.str.contains("[a-zé]{3}").any():
-        spellings = [f" {zone}" for zone in _ZONES] + _MONTH_NAMES
-        meanings = [f"{hours:+03}:00" for hours in _ZONES.values()] + [f"<{MONTHS[name]}>" for name in _MONTH_NAMES]
-        text = text.str.replace_many(spellings, meanings, leftmost=True)
-    if text.str.contains(_WEEK).any():
-        mondays = text.str.replace(_WEEK, "${1}w${2}-1").str.to_date("%Gw%V-%u", strict=False)
-        text = mondays.cast(pl.String).fill_null(text)
+    if short_quarters := _has(text, _SHORT_QUARTER):
+        text = _with_centuries(text.str.replace(_SHORT_QUARTER, "~${3}q${1}${2}"))
+    if _has(text, _WEEK_DATE):
+        text = text.str.to_date("%G-w%V-%u", strict=False).cast(pl.String).fill_null(text)
+    text = _periods_as_dates(text, expected)
+    if _has(text, "[a-zà-ž]{3}"):
+        meanings = _zone_offsets(text) | {name: f"<{MONTHS[name]}>" for name in _MONTH_NAMES}
+        text = text.str.replace_many(meanings, leftmost=True)
     text = _rewritten(text, _DATES)
-    short = text.str.extract("^~([0-9]{2})").cast(pl.Int32)
-    if short.null_count() == len(text):
-        return text, False
-    years = 2000 + short - 100 * (2000 + short > LAST_SHORT_YEAR).cast(pl.Int32)
-    return (years.cast(pl.String) + text.str.slice(3)).fill_null(text), True
+    return (_with_centuries(text), True) if _has(text, "^~[0-9]{2}") else (text, short_quarters)

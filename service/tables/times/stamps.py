@@ -66,6 +66,11 @@ def _byte(text: Bytes, at: int) -> int:
 
 
 @inlined
+def _after_space(text: Bytes, at: int) -> int:
+    return at + 1 if _byte(text, at) == _SPACE else at
+
+
+@inlined
 def _repeats_date(text: Bytes, at: int, before: int) -> bool:
     """Whether ten bytes and the one that ends them are those at an earlier position."""
     if before < 0 or at + 10 >= len(text):
@@ -80,11 +85,13 @@ def _repeats_date(text: Bytes, at: int, before: int) -> bool:
 def _days_since_1970(year: int, month: int, day: int) -> int:
     """Hinnant's days_from_civil, or `INVALID`."""
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
-    length = 28 + leap if month == 2 else 30 + (month + month // 8) % 2
+    february = 29 if leap else 28
+    length = february if month == 2 else 30 + (month + month // 8) % 2  # long and short months swap turns in August
     if not (1 <= year <= 9999 and 1 <= month <= 12 and 1 <= day <= length):
         return INVALID
-    year -= month <= 2
-    within = (153 * (month + 9 if month <= 2 else month - 3) + 2) // 5 + day - 1
+    # Years that start in March have their leap day last.
+    year, since_march = (year - 1, month + 9) if month <= 2 else (year, month - 3)
+    within = (153 * since_march + 2) // 5 + day - 1
     return year * 365 + year // 4 - year // 100 + year // 400 + within - 719_468
 
 
@@ -111,6 +118,7 @@ def _pair(text: Bytes, at: int) -> int:
 
 @inlined
 def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
+    """Days since 1970, or `INVALID`, and the position after them."""
     # Most dates are YYYY-MM-DD, which needs no loops.
     if (
         start + 10 < len(text)
@@ -144,6 +152,8 @@ def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
 
 @inlined
 def _clock(text: Bytes, start: int) -> tuple[int, int]:
+    """Microseconds since midnight, or `INVALID`, and the position after them."""
+    # Most clocks are hh:mm:ss, which needs no loops.
     if (
         start + 8 < len(text)
         and _byte(text, start + 2) == _byte(text, start + 5) == _COLON
@@ -164,10 +174,10 @@ def _clock(text: Bytes, start: int) -> tuple[int, int]:
                     worth //= 10
                     fraction += worth * (_byte(text, at) - _ZERO)
                     at += 1
-    half = at + (_byte(text, at) == _SPACE)
+    half = _after_space(text, at)
     letter = _byte(text, half) | _LOWER_CASE
     if (letter == _A or letter == _P) and _byte(text, half + 1) | _LOWER_CASE == _M and hour <= 12:
-        hour, at = hour % 12 + 12 * (letter == _P), half + 2
+        hour, at = hour % 12 + (12 if letter == _P else 0), half + 2
     if minute > 59 or second > 60 or hour > 24 or (hour == 24 and minute + second > 0):
         return INVALID, at
     return ((hour * 60 + minute) * 60 + second) * US_PER_SECOND + fraction, at
@@ -175,7 +185,8 @@ def _clock(text: Bytes, start: int) -> tuple[int, int]:
 
 @inlined
 def _offset(text: Bytes, start: int) -> tuple[int, int]:
-    sign = start + (_byte(text, start) == _SPACE)
+    """Minutes east of UTC, or `NO_OFFSET`, and the position after them."""
+    sign = _after_space(text, start)
     if _byte(text, sign) | _LOWER_CASE == _Z:
         return 0, sign + 1
     if _byte(text, sign) != _PLUS and _byte(text, sign) != _DASH:
@@ -198,7 +209,7 @@ def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16])
     for row in range(len(local)):
         while _byte(text, at) == _SPACE:
             at += 1
-        if _repeats_date(text, at, before):
+        if _repeats_date(text, at, before):  # as it mostly does within a day
             at += 10
         else:
             before = at
