@@ -33,10 +33,8 @@ pins:
 	$(BIN)/pip install -q --disable-pip-version-check -r requirements.txt -e .
 	touch $@
 
-# numba does not notice a change to a kernel that another file calls, so its cache is dropped when those files change.
-.venv/.kernels: .venv/.run $(wildcard service/domain/numerics/*.py service/domain/modelling/estimation/*.py)
+.venv/.kernels: .venv/.run $(shell grep -rlE '@kernel|numba' service --include='*.py')
 	@echo "Compiling the kernels, once."
-	rm -f service/domain/modelling/estimation/__pycache__/*.nb?
 	$(BIN)/lagwise warm
 	touch $@
 

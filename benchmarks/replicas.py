@@ -9,27 +9,13 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import httpx2
 
 from benchmarks.harness import Client, encode, sample
-from tests.servers import eventually, free_port, running, started
+from tests.servers import eventually, free_port, nginx, running
 
 SEEDED = json.dumps({"model": {"ar": [0.7], "ma": [0.4]}, "n": 1000, "seed": 42}).encode()
-
-
-def nginx(folder, ports):
-    front = free_port()
-    site = Path("deploy/nginx.conf").read_text().replace("listen 8000", f"listen 127.0.0.1:{front}")
-    for number, port in enumerate(ports, 1):
-        site = site.replace(f"lagwise-{number}:8000", f"127.0.0.1:{port}")
-    spools = "".join(
-        f"{kind}_temp_path {folder}/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
-    Path(folder).chmod(0o755)
-    Path(folder, "nginx.conf").write_text(f"daemon off; pid {folder}/pid; events {{}} http {{ {spools} {site} }}")
-    return started(["nginx", "-e", "stderr", "-c", f"{folder}/nginx.conf"], f"http://127.0.0.1:{front}", "/readyz")
 
 
 def load(url, path, body, stop):

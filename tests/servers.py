@@ -60,3 +60,23 @@ def running(env=None, workers=1, port=None, log=subprocess.DEVNULL):
     port = port or free_port()
     command = [LAGWISE, "serve", "--port", str(port), "--workers", str(workers)]
     return started(command, f"http://127.0.0.1:{port}", "/readyz", env, log)
+
+
+def nginx(folder, ports, log=subprocess.DEVNULL):
+    """nginx with deploy/nginx.conf, in front of two replicas."""
+    front = free_port()
+    site = (
+        (Path(__file__).parents[1] / "deploy/nginx.conf")
+        .read_text()
+        .replace("listen 8000", f"listen 127.0.0.1:{front}")
+    )
+    for number, port in enumerate(ports, 1):
+        site = site.replace(f"lagwise-{number}:8000", f"127.0.0.1:{port}")
+    spools = "".join(
+        f"{kind}_temp_path {folder}/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    Path(folder).chmod(0o755)
+    Path(folder, "nginx.conf").write_text(f"daemon off; pid {folder}/pid; events {{}} http {{ {spools} {site} }}")
+    return started(
+        ["nginx", "-e", "stderr", "-c", f"{folder}/nginx.conf"], f"http://127.0.0.1:{front}", "/readyz", log=log
+    )

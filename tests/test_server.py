@@ -5,14 +5,19 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 import sys
+import time
+import urllib.error
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
 
 from service.api.runtime.cpus import usable_cpus
-from tests.servers import eventually, free_port, running, started
+from service.api.runtime.server import HEALTH_CHECK_SECONDS
+from tests.servers import LAGWISE, eventually, free_port, running, started
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
 
@@ -51,7 +56,16 @@ def refuses(address):
 @linux
 def test_a_killed_worker_is_replaced_and_sigterm_drains():
     with running() as server:
-        os.kill(server.workers[0], signal.SIGKILL)
+        worker = server.workers[0]
+        os.kill(worker, signal.SIGSTOP)
+        time.sleep(1)  # the supervisor is now waiting for an answer
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda: not os.path.exists(f"/proc/{worker}"), HEALTH_CHECK_SECONDS / 2)
+        # No worker is listening yet, but the port is still held.
+        second = subprocess.run(
+            [LAGWISE, "serve", "--port", server.url.rpartition(":")[2]], capture_output=True, timeout=60
+        )
+        assert (second.returncode, b"cannot listen" in second.stderr) == (1, True)
         eventually(lambda: httpx2.get(f"{server.url}/readyz", timeout=60).is_success)
         address = ("127.0.0.1", httpx2.URL(server.url).port)
         with socket.create_connection(address) as connection:
@@ -116,3 +130,18 @@ def test_a_head_that_starts_behind_a_refused_body_is_not_too_long(server):
         assert httpx2.get(f"{server}/healthz").is_success  # by now the server has read that much
         connection.sendall(b"Host: x\r\nConnection: close\r\n\r\n")
         assert b"HTTP/1.1 200" in connection.makefile("rb").read()
+
+
+def test_a_worker_that_cannot_start_fails_the_command(tmp_path):
+    (tmp_path / "fastapi.py").write_text("raise ImportError('a broken installation')")
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    done = subprocess.run([LAGWISE, "serve", "--port", "0", "--workers", "1"], env=env, capture_output=True, timeout=60)
+    assert (done.returncode, b"a broken installation" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize(("route", "megabytes", "status"), [("acf", 129, 413), ("nothing", 20, 404)])
+def test_a_client_that_sends_before_it_reads_gets_an_early_refusal(server, route, megabytes, status):
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        urllib.request.urlopen(f"{server}/v1/{route}", bytes(megabytes << 20))
+    with refusal.value as reply:
+        assert json.load(reply)["status"] == status

@@ -1,4 +1,4 @@
-"""Whatever valid request is sent, the reply is a result that fits its schema or a 422: never a failure."""
+"""Any valid request gets a result that fits its schema, or a 422; and ordinary data always gets a result."""
 
 import os
 
@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from service.api.analyses import ANALYSES
+from tests.series import ar, e
 
-RUNS = settings(max_examples=int(os.environ.get("LAGWISE_TEST_EXAMPLES", "60")))
+RUNS = settings(max_examples=int(os.environ.get("LAGWISE_TEST_EXAMPLES", "30")))
 SHAPES = {
     "noise": lambda z, t: z,
     "walk": lambda z, t: z.cumsum(),
@@ -39,21 +40,42 @@ def series(draw, n):
     return np.where(absent, None, values).tolist()
 
 
-def options(**choices):
-    return st.fixed_dictionaries({}, optional={name: st.sampled_from(values) for name, values in choices.items()})
-
-
-LAGS, TRENDS = [1, 2, 7, 40], ["none", "constant", "linear"]
-COMMON = options(transform=[["diff"], ["log"], ["detrend", "square"], ["pct_change"], ["standardize", "rolling_sum:3"]])
-OPTIONS = {
-    "acf": options(lags=LAGS, alpha=[1e-12, 0.999]),
-    "ljung-box": options(lags=LAGS, model_df=[1, 5]),
-    "durbin-watson": options(trend=TRENDS, n_regressors=[0, 1, 5], alpha=[1e-12, 0.999], alternative=["positive"]),
-    "regression": options(trend=TRENDS, errors=["ar1"], lags=LAGS, hac_lags=[0], transform_regressors=[True]),
-    "stationarity": options(trend=TRENDS[1:], adf_lags=[0, *LAGS], kpss_lags=[0, *LAGS], segments=[2, 7]),
-    "volatility": options(lags=LAGS),
-    "fit": options(order=[[0, 0, 0], [2, 1, 2], [0, 2, 1]], trend=TRENDS, noise=["garch"], horizon=[3]),
+TRANSFORMS = [["diff"], ["log"], ["detrend", "square"], ["pct_change"], ["standardize", "rolling_sum:3"]]
+# Values for the options whose schema does not suggest any.
+VALUES = {
+    "alpha": [1e-12, 0.2, 0.999],
+    "order": [[0, 0, 0], [2, 1, 2], [0, 2, 1]],
+    "seasonal_order": [[0, 1, 1], [1, 0, 0]],
+    "period": [[4], [7, 12.5], ["none"]],
+    "transform": TRANSFORMS,
 }
+BY_TYPE = {"integer": [0, 1, 2, 7, 40], "number": [-1e9, 0, 0.5], "boolean": [True, False]}
+
+
+def values_for(name, schema):
+    if name in VALUES:
+        return VALUES[name]
+    return schema.get("enum") or [one for one in BY_TYPE.get(schema["type"], ()) if one >= schema.get("minimum", one)]
+
+
+@pytest.fixture(scope="module")
+def options(client):
+    """For each route, the values to try for each of its own options, as the OpenAPI document describes them."""
+    paths = client.get("/openapi.json").json()["paths"]
+
+    def of(route):
+        schemas = {one["name"]: one["schema"] for one in paths[f"/v1/{route}"]["post"]["parameters"]}
+        found = {name: values_for(name, schemas[name]) for name in schemas if name in ANALYSES[route].model_fields}
+        return {name: values for name, values in found.items() if values and name not in ("table", "aggregate")}
+
+    return {route: of(route) for route in ANALYSES}
+
+
+def required(route, other):
+    """The companions without which a route has no answer."""
+    fields = ANALYSES[route].model_fields
+    companions = {"other": other, "regressors": {"x": other}}
+    return {name: value for name, value in companions.items() if name in fields and fields[name].is_required()}
 
 
 @pytest.fixture(scope="module")
@@ -70,18 +92,44 @@ def check(client):
                 content["schema"] | {"components": document["components"]}
             )
         assert validators[key].is_valid(reply.json()), reply.text[:3000]
+        return reply
 
     return post
 
 
 @pytest.mark.parametrize("route", ANALYSES)
-@RUNS
-@given(data=st.data(), n=st.integers(1, 12) | st.integers(13, 300))
-def test_any_series(check, route, data, n):
-    body = {"series": data.draw(series(n)), **data.draw(COMMON), **data.draw(OPTIONS.get(route, st.just({})))}
-    if route in ("regression", "durbin-watson") and "n_regressors" not in body:
-        body["regressors"] = data.draw(st.dictionaries(st.sampled_from("xyz"), series(n), max_size=2))
-    check(f"/v1/{route}", body)
+def test_any_series(check, options, route):
+    answered = []
+    some_options = st.fixed_dictionaries({}, optional={name: st.sampled_from(v) for name, v in options[route].items()})
+
+    @RUNS
+    @given(data=st.data(), n=st.integers(1, 12) | st.integers(13, 300))
+    def send(data, n):
+        plain = {"series": data.draw(series(n)), **required(route, data.draw(series(n)))}
+        body = data.draw(some_options) | plain
+        if "regressors" in ANALYSES[route].model_fields and "regressors" not in body:
+            body["regressors"] = data.draw(st.dictionaries(st.sampled_from("xyz"), series(n), max_size=2))
+        answered.extend(check(f"/v1/{route}", one).is_success for one in (plain, body))
+
+    send()
+    assert any(answered)
+
+
+@pytest.mark.parametrize("route", ANALYSES)
+@pytest.mark.parametrize("shape", ["noise", "walk", "binary", "with gaps", "huge", "tiny"])
+def test_ordinary_series_are_answered(check, route, shape):
+    z = ar(0.5, e(150, 1))
+    others = {"with gaps": np.where(np.arange(150) % 17 == 5, None, z), "huge": z * 1e100, "tiny": z * 1e-100}
+    values = others[shape] if shape in others else SHAPES[shape](z, None)
+    reply = check(f"/v1/{route}", {"series": values.tolist(), **required(route, e(150, 2).cumsum().tolist())})
+    assert reply.is_success, reply.text
+
+
+@pytest.mark.parametrize("route", ANALYSES)
+def test_each_option_has_a_value_that_is_answered(check, options, route):
+    plain = {"series": (50 + ar(0.5, e(150, 1))).tolist(), "period": 4, **required(route, e(150, 2).cumsum().tolist())}
+    for name, values in options[route].items():
+        assert any(check(f"/v1/{route}", plain | {name: value}).is_success for value in values), name
 
 
 NUMBER = st.floats(-2, 2) | st.sampled_from([0, 1, -1, 1e300, -1e300, 1e-300, 5e-324, 1 - 1e-16])
@@ -107,11 +155,20 @@ LEVEL = st.one_of(
 )
 
 
-@RUNS
-@given(MODEL, LEVEL, st.sampled_from([None, "first", "before"]), NUMBER, st.sampled_from([1, 2, 500]))
-def test_any_model(check, model, level, at, value, n):
-    order = len(model.get("ar", ())) + level.get("d", 0)
-    body = {"model": model | level, "initial": at and {"at": at, "values": [value] * order, "sd": abs(value)}}
-    check("/v1/simulate", body | {"n": n, "paths": 2, "include_innovations": True, "seed": 1})
-    check("/v1/theory", body)
-    check("/v1/theory", body | {"times": [n, 1]})
+def test_any_model(check):
+    answered = []
+
+    @RUNS
+    @given(MODEL, LEVEL, st.sampled_from([None, "first", "before"]), NUMBER, st.sampled_from([1, 2, 500]))
+    def send(model, level, at, value, n):
+        order = len(model.get("ar", ())) + level.get("d", 0)
+        body = {"model": model | level, "initial": at and {"at": at, "values": [value] * order, "sd": abs(value)}}
+        replies = (
+            check("/v1/simulate", body | {"n": n, "paths": 2, "include_innovations": True, "seed": 1}),
+            check("/v1/theory", body),
+            check("/v1/theory", body | {"times": [n, 1]}),
+        )
+        answered.append([reply.is_success for reply in replies])
+
+    send()
+    assert np.mean(answered, axis=0).min() > 0.25

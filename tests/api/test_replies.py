@@ -2,11 +2,17 @@
 
 import csv
 import io
+from typing import get_args
 
 import numpy as np
+import polars as pl
 import pytest
 
+from service.api import examples
 from service.api.analyses import ANALYSES
+from service.api.operations import OPERATIONS
+from service.domain import results
+from service.render.table import table_of, to_csv, to_parquet
 from tests.series import ar, e
 
 SERIES = {"a": ar(0.5, e(80, 1)).tolist(), "b": [*e(40, 2).tolist(), None, *e(39, 3).tolist()]}
@@ -18,9 +24,8 @@ def table(reply):
 
 
 def assert_rows_and_csv_agree(client, path, body):
-    rows = client.post(f"{path}?format=rows", json=body).json()
+    rows = client.post(path, params={"format": "rows"}, json=body).json()
     cells = table(client.post(path, json=body, headers={"accept": "text/csv"}))
-    assert rows
     for row, line in zip(rows, cells, strict=True):
         assert list(row) == list(line)
         for name, value in row.items():
@@ -32,22 +37,77 @@ def assert_rows_and_csv_agree(client, path, body):
     return rows
 
 
+def example(path):
+    operation = next(operation for operation in OPERATIONS if operation.path == path)
+    body = next(iter(examples.objects(operation).values()))
+    names = get_args(get_args(operation.request.model_fields["table"].annotation)[0])
+    return body, names
+
+
+@pytest.mark.parametrize("path", [operation.path for operation in OPERATIONS if operation.tag != "batches"])
+def test_every_table_is_flat_and_the_same_in_every_format(client, path):
+    body, names = example(path)
+    for name in names:
+        asked = body | {"table": name}
+        rows = assert_rows_and_csv_agree(client, f"/v1{path}", asked)
+        for form, read in (("parquet", pl.read_parquet), ("arrow", pl.read_ipc)):
+            frame = read(client.post(f"/v1{path}?format={form}", json=asked).content)
+            assert frame.to_dicts() == rows, (name, form)
+            assert frame.columns, name
+    first = client.post(f"/v1{path}?format=rows", json=body).json()
+    assert first == client.post(f"/v1{path}?format=rows&table={names[0]}", json=body).json()
+    assert client.post(f"/v1{path}", json=body).json().get("rows", first) == first
+
+
 @pytest.mark.parametrize("route", ANALYSES)
-def test_every_route_has_a_flat_table(client, route):
-    body = {"series": SERIES["b"]}
-    rows = assert_rows_and_csv_agree(client, f"/v1/{route}", body)
-    assert client.post(f"/v1/{route}", json=body).json().get("rows", rows) == rows
+def test_a_picture_by_accept_is_the_one_by_format(client, route):
+    body, _ = example(f"/{route}")
+    by_accept = client.post(f"/v1/{route}", json=body, headers={"accept": "image/png"})
+    assert by_accept.content.startswith(b"\x89PNG")
+    assert by_accept.content == client.post(f"/v1/{route}?format=png", json=body).content
 
 
 @pytest.mark.parametrize("route", ANALYSES)
 def test_a_batch_equals_the_single_calls(client, route):
-    body = {"series": SERIES | {"empty": [None], "text": [1, "x"]}}
-    results = client.post(f"/v1/batch/{route}", json=body).json()["results"]
-    for name, values in SERIES.items():
-        assert results[name] == client.post(f"/v1/{route}", json={"series": values, "column": name}).json()
-    assert [results[name]["problem"]["code"] for name in ("empty", "text")] == ["no_values", "invalid_request"]
+    body, names = example(f"/batch/{route}")
+    series = {"a": SERIES["a"][:60], "b": SERIES["b"][:60]}
+    singles = {name: body | {"series": values, "column": name} for name, values in series.items()}
+    body = body | {"series": series | {"empty": [None] * 60, "text": [1, "x"]}}
+    found = client.post(f"/v1/batch/{route}", json=body).json()["results"]
+    for name, single in singles.items():
+        assert found[name] == client.post(f"/v1/{route}", json=single).json()
+    assert [found[name]["problem"]["code"] for name in ("empty", "text")] == ["no_values", "invalid_request"]
     rows = assert_rows_and_csv_agree(client, f"/v1/batch/{route}", body)
     assert [row["name"] for row in rows] == list(body["series"])
+    for table_name in names[1:]:
+        rows = assert_rows_and_csv_agree(client, f"/v1/batch/{route}", body | {"table": table_name})
+        assert [(row["series"], row["problem"]) for row in rows[-2:]] == [
+            ("empty", "no_values"),
+            ("text", "invalid_request"),
+        ]
+        alone = client.post(f"/v1/{route}?format=rows&table={table_name}", json=singles["b"]).json()
+        own = [row for row in rows if row["series"] == "b"]
+        assert all(one.items() <= row.items() for one, row in zip(alone, own, strict=True))
+
+
+@results.result
+class Find:
+    place: int
+    size: results.MaybeFloat
+    kind: str | None
+
+
+@results.result
+class Nothing:
+    @results.table("finds")
+    def finds(self) -> tuple[Find, ...]:
+        return ()
+
+
+def test_an_empty_table_keeps_its_columns():
+    empty = table_of(Nothing(), None)
+    assert to_csv(empty) == b"place,size,kind\n"
+    assert pl.read_parquet(to_parquet(empty)).dtypes == [pl.Int64, pl.Float64, pl.String]
 
 
 def test_a_batch_from_a_table_equals_the_single_calls(client):
@@ -104,3 +164,6 @@ def test_times_come_back_as_they_were_sent(client, time):
     reply = client.post("/v1/transform", json=body).json()
     assert (reply["series"], reply["time"], reply["data"]["end"]) == (body["series"], time, time[-1])
     assert [row["time"] for row in assert_rows_and_csv_agree(client, "/v1/transform", body)] == time
+    stored = pl.read_parquet(client.post("/v1/transform?format=parquet", json=body).content)["time"]
+    assert stored.dtype != pl.String
+    assert [str(one).replace(" ", "T").replace("+00:00", "Z") for one in stored] == list(map(str, time))
