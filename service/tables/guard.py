@@ -23,7 +23,7 @@ def refusing(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
             panicked = type(error).__name__ == "PanicException"
             if not (panicked or isinstance(error, csv.Error | UnicodeError | pl.exceptions.PolarsError)):
                 raise
-            detail = "The table is malformed: look for a stray quote or binary data. Send it as CSV, xlsx or JSON."
+            detail = "The table is malformed: look for a stray quote or damaged data, and save it again."
             raise Unreadable("unreadable_table", detail) from error
 
     return guarded

@@ -1,14 +1,15 @@
 """A table whose columns are read on demand, whatever kind of file it came from."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from python_calamine import CellError
 
+from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.errors import Unanswerable, listed, quoted
@@ -17,9 +18,13 @@ from service.tables.times.stamps import Stamps
 
 # Text is a polars series of strings. A column that is plainly numbers or ISO times is kept in that smaller form.
 Column = pl.Series | Floats | Stamps
+Mask = NDArray[np.bool_]
 Rows = slice | NDArray[Any]
 # Names the place of a position among the data rows, for a message: "row 12".
 Place = Callable[[int], str]
+
+# How many cells stand for a column.
+SAMPLED = 10
 
 
 class Loaded(NamedTuple):
@@ -30,27 +35,33 @@ class Loaded(NamedTuple):
     notes: tuple[Note, ...] = ()
 
 
+def _by_plain_name(spellings: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
+    meanings: dict[str, set[int]] = {}
+    for spelling, index in spellings:
+        checkpoint()
+        meanings.setdefault(plain_name(spelling), set()).add(index)
+    return {name: sorted(indexes) for name, indexes in meanings.items()}
+
+
 class Names:
     """Finds what a user's name means: the name itself, then in any case or spacing, then by another name for it."""
 
     def __init__(self, names: Sequence[str], aliases: Iterable[tuple[str, int]] = ()) -> None:
+        self._names, self._aliases = names, aliases
         self._exact = {name: index for index, name in enumerate(names)}
-        self._aliases = aliases
-        self._loose: list[dict[str, set[int]]] = []
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        return _by_plain_name(self._aliases) | _by_plain_name(self._exact.items())
 
     def find(self, name: str) -> int | None:
         if name in self._exact:
             return self._exact[name]
-        if not self._loose:
-            self._loose = [{}, {}]
-            for meanings, pairs in zip(self._loose, (self._exact.items(), self._aliases), strict=True):
-                for spelling, index in pairs:
-                    meanings.setdefault(plain_name(spelling), set()).add(index)
-        found = self._loose[0].get(plain_name(name)) or self._loose[1].get(plain_name(name), set())
+        found = self._loose.get(plain_name(name), [])
         if len(found) > 1:
-            matches = listed(known for known, index in self._exact.items() if index in found)
+            matches = listed(self._names[index] for index in found)
             raise Unanswerable("ambiguous_column", f"{quoted(name)} could be any of {matches}. Give one in full.")
-        return next(iter(found), None)
+        return found[0] if found else None
 
     def get(self, name: str) -> int | None:
         """As `find`, but None for a name that could mean several."""
@@ -60,16 +71,18 @@ class Names:
             return None
 
 
-class Labels(NamedTuple):
-    """The series of a long table: the name and rows of each, and other names for them."""
+class Label(NamedTuple):
+    """One series of a long table."""
 
-    names: Sequence[str]
-    rows: Sequence[Rows]
-    aliases: Sequence[tuple[str, int]] = ()
-    notes: tuple[Note, ...] = ()
+    name: str
+    rows: Rows
+    aliases: Sequence[str] = ()
+    # The keys and values that identify a metric, and the shortest name that tells it from the table's others.
+    tags: Mapping[str, str] | None = None
+    short_name: str | None = None
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Table:
     """Named columns. `kinds` and `samples` describe the first cells of each; `load` reads the rest."""
 
@@ -82,9 +95,12 @@ class Table:
     unnamed: frozenset[int] = frozenset()
     aliases: Sequence[tuple[str, int]] = ()
     delimiter: str | None = None
-    labels: Labels | None = None
-    times_in_header: bool = False
+    # Where the file itself divides the rows into series. The times are then the first column.
+    labels: Sequence[Label] = ()
+    # The times in the header, by column, where each row is a series.
+    times_across: Mapping[int, str] | None = None
     is_workbook: bool = False
+    other_sheets: Callable[[], Iterator["Table"]] | None = None
     place: Place = field(init=False, default=str)
     _columns: dict[int, Column] = field(init=False, default_factory=dict)
 
@@ -123,10 +139,17 @@ def take(column: Column, rows: Rows) -> Column:
     return column[rows]
 
 
+def is_empty(column: Column) -> Mask:
+    if isinstance(column, pl.Series):
+        return (column.str.strip_chars() == "").fill_null(True).to_numpy()
+    return np.zeros(len(column), bool) if isinstance(column, Stamps) else np.isnan(column)
+
+
 def as_text(column: Column) -> pl.Series:
     """A column as text that reads back as the same column, but for the offsets of times."""
     if isinstance(column, pl.Series):
         return column
+    checkpoint()  # callers convert column after column
     if isinstance(column, Stamps):
         text = pl.Series(column.local.view("datetime64[us]")).dt.to_string("%F %T%.f")
         return text.str.strip_suffix(" 00:00:00")
@@ -147,24 +170,27 @@ def joined(parts: Sequence[Column]) -> Column:
     """One column from its parts, in order; text unless they all have one form."""
     if len(parts) == 1:
         return parts[0]
-    if len(stamps := [part for part in parts if isinstance(part, Stamps)]) == len(parts) > 0:
-        return Stamps(np.concatenate([s.local for s in stamps]), np.concatenate([s.offsets for s in stamps]))
-    if len(floats := [part for part in parts if isinstance(part, np.ndarray)]) == len(parts):
+    floats = [part for part in parts if isinstance(part, np.ndarray)]
+    if len(floats) == len(parts):
         return np.concatenate([np.empty(0), *floats])
+    stamps = [part for part in parts if isinstance(part, Stamps)]
+    if len(stamps) == len(parts):
+        return Stamps(
+            np.concatenate([part.local for part in stamps]), np.concatenate([part.offsets for part in stamps])
+        )
     return pl.concat([as_text(part) for part in parts], rechunk=False)
 
 
 def cell_text(value: object) -> str:
     """A value from JSON or a spreadsheet, as a delimited file would have it."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, CellError):
-        return value.value
-    return "" if value is None else repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return "" if value is None else str(value)
 
 
 def column_of(values: Sequence[object]) -> Column:
     """A column from the values of JSON or a spreadsheet."""
+    checkpoint()
     types = set(map(type, values)) - {type(None)}
     if types <= {float, int}:
         return np.array(values, np.float64)
@@ -173,7 +199,7 @@ def column_of(values: Sequence[object]) -> Column:
 
 def sample_of(column: Column) -> list[str]:
     """The first few cells."""
-    head = column[:10]
+    head = column[:SAMPLED]
     if isinstance(head, np.ndarray):
         return [cell_text(value) if value == value else "" for value in head.tolist()]
     if isinstance(head, Stamps):
@@ -183,21 +209,34 @@ def sample_of(column: Column) -> list[str]:
 
 def kind_of_column(column: Column) -> str:
     """The kind of the first cells that are not missing."""
+    checkpoint()
     if isinstance(column, Stamps):
         return DATE
     if isinstance(column, np.ndarray):
         return EMPTY if np.isnan(column).all() else NUMBER
     kind = prevailing(kinds_of(sample_of(column)))
-    return prevailing(kinds_of(sample_of(column.filter(~column.str.contains(MISSING))))) if kind == EMPTY else kind
+    if kind != EMPTY or column.null_count() == len(column):
+        return kind
+    return prevailing(kinds_of(sample_of(column.filter(~column.str.contains(MISSING)))))
 
 
-def in_memory(columns: Mapping[str, Column], place: Place, labels: Labels | None = None) -> Table:
+def in_memory(columns: Mapping[str, Column], place: Place) -> Table:
     """A table of columns that have been read."""
-    names = distinct(name.strip() or f"column_{index + 1}" for index, name in enumerate(columns))
-    unnamed = frozenset(index for index, name in enumerate(columns) if not name)
     loaded = Loaded(dict(enumerate(columns.values())), place)
-    kinds, samples = list(map(kind_of_column, columns.values())), list(map(sample_of, columns.values()))
-    return Table(names, kinds, samples, lambda *_: loaded, unnamed=unnamed, labels=labels)
+    return Table(
+        names=distinct(name.strip() or f"column_{index + 1}" for index, name in enumerate(columns)),
+        kinds=[kind_of_column(column) for column in columns.values()],
+        samples=[sample_of(column) for column in columns.values()],
+        reader=lambda *_: loaded,
+        unnamed=frozenset(index for index, name in enumerate(columns) if not name),
+    )
+
+
+def long_table(times: Column, values: Column, place: Place, labels: Sequence[Label]) -> Table:
+    """A table whose file said which rows belong to each series."""
+    table = in_memory({"time": times, "value": values}, place)
+    table.labels, table.kinds[1] = labels, NUMBER
+    return table
 
 
 def bad_cell(code: str, place: str, title: str, cell: object, problem: str) -> Unanswerable:

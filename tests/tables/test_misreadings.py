@@ -1,37 +1,18 @@
 """Tables that have a plausible wrong reading. Each must give the right one, a note or a refusal."""
 
-import io
 import json
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
-import openpyxl
 import pytest
 
 from service.errors import Refusal
 from service.tables import read_table, select_many
-from tests.tables.test_reading import GAP, LIMITS, read
-
-DAYS = [date(2024, 1, 1) + timedelta(day) for day in range(70)]
+from tests.tables.samples import DAYS, GAP, LIMITS, codes, read, workbook
 
 
 def rows(times, first=0):
     return "".join(f"{time},{at}.5\n" for at, time in enumerate(times, first))
-
-
-def codes(series):
-    return {note.code for note in series.notes}
-
-
-def workbook(**sheets):
-    book, saved = openpyxl.Workbook(), io.BytesIO()
-    for name, cells in sheets.items():
-        sheet = book.create_sheet(name)
-        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
-        for row in cells:
-            sheet.append(row)
-    book.save(saved)
-    return saved.getvalue()
 
 
 @pytest.mark.parametrize("size", [1, 7, 35])
@@ -114,7 +95,7 @@ def test_values(body, column, values):
     ("body", "code"),
     [
         ("when,v\n" + rows(f"/Date({at})/" for at in (3, 2, 1)), "time_column_ignored"),
-        ("v\n4\n5\n9999.9\n6\n3\n5\n", "possible_missing_code"),
+        ("v\n4\n5\n9999.9\n6\n3\n5\n", "missing_code"),
         ("v\n4\n-200\n5\n-200\n6\n3\n5\n", "possible_missing_code"),
         ("v\n0\n240\n-99.9\n60\n3\n5\n", "possible_missing_code"),
         ("date,host,v\n" + rows(f"{day},{'ab'[day.day % 2]}" for day in DAYS), "labels_merged"),
@@ -131,7 +112,6 @@ def test_notes(body, code):
         (f"date,v\n{rows(DAYS[:4])}ERR,ERR\nERR,ERR\n{rows(DAYS[4:])}", None, "row 6"),
         ("date,v\n" + rows(f"{day:%y/%m/%d}" for day in DAYS[:20]), None, "start or end with the year"),
         ("v\n900B\n1.2K\n1.5M\n", None, "billions or in bytes"),
-        (" [1] 1.5 2.5\n [3] 3.5\n", None, "as R prints"),
         ("Größe,b\n1,2\n3,4\n".encode("cp1252"), "x", "1252"),
         (workbook(a=[("v", "f"), *((at, "=A2*2") for at in (3, 1, 2))]), "f", "formulas"),
         (workbook(a=[("d", "v"), *((datetime(year, 3, 1), 1) for year in range(1880, 1910))]), "v", "before 1900"),

@@ -1,28 +1,21 @@
 """Each table is written here with the series that it must give, or the refusal."""
 
-import io
 import json
 from datetime import date, timedelta
 
 import numpy as np
-import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from service.errors import Refusal
 from service.settings import Limits
-from service.tables import from_arrays, read_table, select, select_many
+from service.tables import from_arrays, read_table, select_many
 from tests.series import reference_file
+from tests.tables.samples import GAP, LIMITS, read
 
-LIMITS = Limits()
-GAP = np.nan
 LONG = "date,host,v\n2024-01-01,a,1\n2024-01-01,b,5\n2024-01-02,a,2\n2024-01-02,b,x\n2024-01-03,a,3\n2024-01-03,b,6\n"
 MATRIX = '{"data":{"resultType":"matrix","result":[{"metric":{"job":"a"},"values":[[0,"1"],[15,"NaN"],[45,"3"]]}]}}'
-
-
-def read(body, column=None, limits=LIMITS):
-    return select(read_table(body.encode() if isinstance(body, str) else body, limits), limits, column, None, ())
 
 
 @pytest.mark.parametrize(
@@ -118,18 +111,6 @@ def test_a_batch_equals_single_calls_and_isolates_a_bad_series():
     assert "row 5" in results["b"].detail
 
 
-@pytest.mark.parametrize("stray", [None, "XFD1", "XFD1048576"])
-def test_workbook(stray):
-    book, saved = openpyxl.Workbook(), io.BytesIO()
-    sheet = book.create_sheet("Data")
-    for row in [("Title",), (), ("date", "v"), *((date(2024, 1, day), day / 3) for day in range(1, 21))]:
-        sheet.append(row)
-    if stray:
-        sheet[stray] = "x"
-    book.save(saved)
-    np.testing.assert_allclose(read(saved.getvalue()).values, np.arange(1, 21) / 3, rtol=1e-15)
-
-
 @pytest.mark.parametrize("form", ["csv", "spaces", "records"])
 def test_a_table_of_many_blocks(form):
     rows = [(str(date(1800, 1, 1) + timedelta(day)), day / 8) for day in range(60_000)]
@@ -143,7 +124,7 @@ def test_a_table_of_many_blocks(form):
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 @pytest.mark.parametrize("remark", ["ok", '"two\nlines, quoted"', '5" disk'])
-@pytest.mark.parametrize("cell", ["NA", "1.5x", "1e", "-.", "1,5"])
+@pytest.mark.parametrize("cell", ["NA", "1.5x", "1e+", "-.", "1,5"])
 def test_one_odd_cell_deep_in_a_large_table(line_end, remark, cell):
     lines = [f"{1_700_000_000 + at},{remark},{cell if at == 30_000 else at / 4}" for at in range(40_000)]
     body = line_end.join(["time,remark,v", *lines, ""])

@@ -5,31 +5,36 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import numba
 import numpy as np
 import polars as pl
 
+from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import kernel
 from service.errors import Unreadable
-from service.tables.structure.rows import Block
+from service.tables.counting import count_lines
+from service.tables.structure.rows import require_filled
+from service.tables.structure.sieve import Block
 from service.tables.table import Column
 from service.tables.times.stamps import BYTES, Bytes
 
 SMALL = 1 << 14
 BLOCK = 1 << 20
+_MOST_LINES_TO_A_CUT = 1000
+_WIDE, _FEWEST_ROWS = 20, 50
 # Stands for the delimiter of a file that has one column.
 NO_DELIMITER = "\x1f"
 
-_TAB, _NEWLINE, _RETURN, _SPACE, _QUOTE, _ZERO, _NINE, _COLON, _M = b'\t\n\r "09:M'
+_TAB, _NEWLINE, _RETURN, _SPACE, _QUOTE, _DASH, _SLASH, _ZERO, _NINE, _COLON, _M = b'\t\n\r "-/09:M'
 
 
-def split_rows(data: bytes, delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+def split_rows(data: bytes, delimiter: str) -> Iterator[list[str]]:
     text = io.StringIO(data.decode(errors="replace"), newline="")
-    return csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return csv.reader(text, delimiter=delimiter, skipinitialspace=True)
 
 
 @kernel(BYTES, numba.uint8[::1])
@@ -46,11 +51,15 @@ def _blanks_to_tabs(text: Bytes, out: Bytes) -> int:
             # A clock stays with the date before it, and AM or PM with the clock.
             dated = dashes >= 2 and at + 2 < len(text)
             clock = dated and _ZERO <= byte <= _NINE and (text[at + 1] == _COLON or text[at + 2] == _COLON)
-            stays = clock or (dated and text[at + 1] == _M and byte > _NINE)
-            out[length] = _SPACE if stays else _TAB
-            length, pending, dashes = length + 1, False, dashes if stays else 0
-        quoted ^= byte == _QUOTE
-        dashes += _ZERO - 3 <= byte < _ZERO
+            if clock or (dated and text[at + 1] == _M and byte > _NINE):
+                out[length] = _SPACE
+            else:
+                out[length], dashes = _TAB, 0
+            length, pending = length + 1, False
+        if byte == _QUOTE:
+            quoted = not quoted
+        elif _DASH <= byte <= _SLASH:  # a dash, a dot or a slash
+            dashes += 1
         out[length] = byte
         length += 1
     return length
@@ -70,20 +79,18 @@ def _all_rows(data: bytes, delimiter: str) -> list[list[str]]:
     return rows
 
 
-def _of_rows(columns: list[tuple[str, ...]], height: int, indexes: Sequence[int]) -> list[Column]:
-    def cells(index: int) -> Sequence[str | None]:
-        if index >= len(columns):
-            return [None] * height
-        return [cell or None for cell in columns[index]] if "" in columns[index] else columns[index]
-
-    return [pl.Series(values=cells(index), dtype=pl.String) for index in indexes]
-
-
-def _split_here(data: bytes, delimiter: str, width: int) -> partial[list[Column]]:
+def _split_here(data: bytes, delimiter: str, width: int) -> Callable[[Sequence[int]], list[Column]]:
     rows = _all_rows(data, delimiter)
-    if max(map(len, rows), default=0) > width + 1:
-        rows = [row[: width + 1] for row in rows]
-    return partial(_of_rows, list(zip_longest(*rows, fillvalue="")), len(rows))
+    longest = min(max(map(len, rows), default=0), width + 1)
+    require_filled(len(rows), longest, len(data))
+    columns = list(islice(zip_longest(*rows, fillvalue=""), longest))
+
+    def column(index: int) -> Column:
+        checkpoint()
+        cells = columns[index] if index < longest else ("",) * len(rows)
+        return pl.Series(values=[cell or None for cell in cells] if "" in cells else cells, dtype=pl.String)
+
+    return lambda indexes: [column(index) for index in indexes]
 
 
 def _is_regular(data: bytes, delimiter: str) -> bool:
@@ -128,30 +135,51 @@ def _end_of_block(data: bytes, start: int, size: int, delimiter: bytes) -> int:
         return len(data)
     quotes = data.count(b'"', start, end) if data.find(b'"', start, end) >= 0 else 0
     usual = data.count(delimiter, start, data.find(b"\n", start))
-    fallback, good = 0 if quotes % 2 else end, 0
-    for _ in range(1000):
+    first_outside, rows_of_data = None, 0
+    for _ in range(_MOST_LINES_TO_A_CUT):
         if not (stop := data.find(b"\n", end) + 1):
             return len(data)
         line = data[end:stop]
-        good = good + 1 if line.count(delimiter) == usual and line.strip(b'"\r\n ' + delimiter)[-1:].isdigit() else 0
-        if good > 1 and quotes % 2 == 0:
-            return end
+        is_data = line.count(delimiter) == usual and line.strip(b'"\r\n ' + delimiter)[-1:].isdigit()
+        rows_of_data = rows_of_data + 1 if is_data else 0
+        if quotes % 2 == 0:
+            if rows_of_data > 1:
+                return end
+            first_outside = first_outside or end
         end, quotes = stop, quotes + line.count(b'"')
-        fallback = fallback or (0 if quotes % 2 else end)
-    return fallback or end
+    return first_outside or end
+
+
+def _block_size(data: bytes, start: int, width: int) -> int:
+    """A cell takes 16 bytes while it is text, so short rows come in smaller blocks; wide ones need enough rows."""
+    short_rows = data.count(b"\n", start, start + SMALL) >= SMALL / 32
+    share = len(data) // (24 if short_rows else 12)
+    return min(max(BLOCK // 4, share), 4 * BLOCK) + 1000 * width
+
+
+def _block(text: bytes, delimiter: str, width: int, floats: frozenset[int], last: bool) -> Block:
+    # polars spends as long on a column as the csv module does on some fifty cells.
+    if len(text) < SMALL or (width > _WIDE and count_lines(text) < _FEWEST_ROWS):
+        split = _split_here(text, delimiter, width)
+    else:
+        split = partial(_split_by_polars, text, delimiter, width, floats)
+
+    def read(indexes: Sequence[int]) -> list[Column]:
+        if len(indexes) > _WIDE:
+            require_filled(count_lines(text), len(indexes) - 1, len(text))
+        return split(indexes)
+
+    return Block(read, last)
 
 
 def text_blocks(
     data: bytes, start: int, delimiter: str, width: int, floats: frozenset[int] = frozenset()
 ) -> Iterator[Block]:
     """The rows from a byte offset on. The columns in `floats` are tried as numbers before they are read as text."""
-    if len(data) - start < SMALL:
-        yield Block(_split_here(data[start:], delimiter, width), last=True)
-        return
-    # A cell takes 16 bytes while it is text, so short rows come in smaller blocks; wide ones need enough rows.
-    parts = 12 if data.count(b"\n", start, start + SMALL) < SMALL / 32 else 24
-    size = min(max(BLOCK // 4, len(data) // parts), 4 * BLOCK) + 1000 * width
-    while start < len(data):
+    size = _block_size(data, start, width)
+    while True:
         end = _end_of_block(data, start, size, delimiter.encode())
-        yield Block(partial(_split_by_polars, data[start:end], delimiter, width, floats), last=end == len(data))
+        yield _block(data[start:end], delimiter, width, floats, last=end == len(data))
+        if end == len(data):
+            return
         start = end

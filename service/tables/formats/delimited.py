@@ -5,27 +5,30 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
 from service.tables.counting import count_lines
 from service.tables.formats.blocks import BLOCK, NO_DELIMITER, SMALL, split_rows, tab_separated, text_blocks
-from service.tables.structure.cells import DATE, EMPTY, MARK, NUMBER, TEXT, kind_of
-from service.tables.structure.layout import CONVINCING, Layout, Run, find_run, lay_out
-from service.tables.structure.rows import DataRows
+from service.tables.formats.lists import NO_TABLE, read_one_line, read_wrapped
+from service.tables.structure.cells import DATE, NUMBER, is_plain_number, kind_of
+from service.tables.structure.layout import Layout, lay_out
+from service.tables.structure.rows import ALIGNED, DataRows
+from service.tables.structure.runs import CONVINCING, Run, find_run
 from service.tables.table import Table
+from service.tables.times.patterns import names_time
 from service.tables.values.numbers import Locale
 
 # Rarer characters come first: a comma is also found inside the numbers of a file that semicolons divide.
 _DELIMITERS = "\t;|,"
-_SPACES = " "
 _HEAD = 1 << 12
 _LONGEST_PREAMBLE = BLOCK
 _MOST_HEAD_ROWS = 5000
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;]*\r?\n').match
+_SECOND_LINE = re.compile(rb"\s*+[^\n]*+\s++\S").match
 _TWO_INTEGERS = re.compile(r"-?[0-9]+,[0-9]+").fullmatch
-_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?").fullmatch
-NO_TABLE = "No rows of numbers were found. Send a table with a column of numbers, or JSON with a series."
+_ONE_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]{3})*(,[0-9]+)?").fullmatch
+# What follows the comma in a name such as "Umsatz, EUR" or "Menge, in t".
+_UNIT = re.compile(r"[A-Z]{3}|in .+|.*[%€$£°/.].*|[kMG]?Wh?|kg|km|mm").fullmatch
 
 
 class _Found(NamedTuple):
@@ -46,30 +49,47 @@ def _head(data: bytes, size: int, limits: Limits) -> bytes:
 
 
 def _run(head: bytes, delimiter: str) -> Run:
-    if delimiter == _SPACES:
+    if delimiter == ALIGNED:
         return find_run(islice(split_rows(tab_separated(head), "\t"), _MOST_HEAD_ROWS), aligned=True)
     return find_run(islice(split_rows(head, delimiter), _MOST_HEAD_ROWS))
 
 
+def _counts_rows(lines: list[str]) -> bool:
+    """Whether what comes before the comma of each line goes up or down in equal steps."""
+    steps = {float(after.partition(",")[0]) - float(before.partition(",")[0]) for before, after in pairwise(lines)}
+    return len(steps) == 1 and steps != {0}
+
+
+def _is_one_name(header: list[str], whole: Run) -> bool:
+    """Whether a header of two cells is a name with a comma in it, above numbers with decimal commas."""
+    lines = [row.cells[0] for row in whole.rows]
+    if len(header) != 2 or not all(map(_ONE_NUMBER, lines)):
+        return False
+    # The comma of a name has a space after it; a delimiter would have one in every row or in none.
+    if not any(row.cells == [", ".join(header)] for row in whole.seen) or names_time(header[0]):
+        return False
+    decimals = [line.partition(",")[2] for line in lines]
+    fixed = len(set(map(len, decimals))) == 1 and not _counts_rows(lines)
+    return fixed or bool(_UNIT(header[1])) or any(not digits or re.match("0[0-9]", digits) for digits in decimals)
+
+
 def _is_one_column(whole: Run, split: _Found) -> bool:
     """Whether lines that read as one number each, such as 1,5 or 980 MiB, are not two cells."""
-    lines = [whole.seen[member].cells[0] for member in whole.members]
+    lines = [row.cells[0] for row in whole.rows]
     if whole.strength < split.run.strength or any(kind_of(line) == DATE for line in lines):
         return False
-    layout = lay_out(split.run, split.delimiter == _SPACES)
-    if split.delimiter == _SPACES:
+    layout = lay_out(split.run, split.delimiter == ALIGNED)
+    if split.delimiter == ALIGNED:
         return layout.kinds.count(NUMBER) < 2 or (bool(layout.skipped) and not layout.headers)
     header = layout.headers[0] if layout.headers else []
-    one_name = len(header) == 2 and not header[0] and any(row.cells == header[1:] for row in split.run.seen)
-    if len(header) > 1 and not one_name:
-        return False
+    beside_row_names = len(header) == 2 and not header[0] and any(row.cells == header[1:] for row in split.run.seen)
+    if len(header) > 1 and not beside_row_names:
+        return _is_one_name(header, whole)
     if header or layout.skipped or not all(map(_TWO_INTEGERS, lines)):
         return True
-    firsts, seconds = zip(*(line.split(",") for line in lines), strict=True)
-    if "-0" in firsts or any(len(second) > 1 and second[0] == "0" for second in seconds):
+    if any(re.match("-0,|.*,0[0-9]", line) for line in lines):  # no whole number is written so
         return True
-    steps = {float(after) - float(before) for before, after in pairwise(firsts)}
-    if len(lines) > 5 and len(steps) == 1 and steps != {0}:
+    if len(lines) > 5 and _counts_rows(lines):
         return False
     raise Unanswerable(
         "ambiguous_number",
@@ -78,55 +98,46 @@ def _is_one_column(whole: Run, split: _Found) -> bool:
     )
 
 
-def _find(head: bytes, delimiters: str) -> _Found:
+def _best_split(head: bytes, delimiters: str) -> _Found:
+    """The first delimiter that divides a convincing run, or else the one that divides the longest."""
     best = _Found(Run([], [], 0), NO_DELIMITER)
-    for delimiter in delimiters + _SPACES:
+    for delimiter in delimiters + ALIGNED:
         if delimiter.encode() not in head:
             continue
         run = _run(head, delimiter)
-        divided = run.members and 2 * sum(len(run.seen[at].cells) > 1 for at in run.members) >= len(run.members)
-        if divided and run.strength > best.run.strength:
+        divided = sum(1 for row in run.rows if len(row.cells) > 1)
+        if 2 * divided >= len(run.members) and run.strength > best.run.strength:
             best = _Found(run, delimiter)
             if run.strength >= CONVINCING:
                 break
-    if best.run.members and best.delimiter not in (",", _SPACES) and best.run.strength >= CONVINCING:
-        return best
-    if best.run.strength >= CONVINCING and best.run.seen[best.run.members[-1]].kinds[0] == DATE:
-        return best
-    if (
-        best.run.members and best.delimiter == "," and b'",' in head[-200:]
-    ):  # a quote ends a cell, not a number's digits
-        return best
-    whole = _run(head, NO_DELIMITER)
-    if whole.strength > best.run.strength or (best.delimiter in (",", _SPACES) and _is_one_column(whole, best)):
-        return _Found(whole, NO_DELIMITER)
     return best
 
 
-def _one_line(data: bytes, limits: Limits) -> Table:
-    """Numbers pasted on one line, as a table of one column."""
-    head = data[:_HEAD].strip()
-    spaced = re.search(rb"[^,\s]\s+[^,\s]", head) or b", " in head
-    if b";" in head or not spaced:
-        lines = data.strip().replace(b";" if b";" in head else b",", b"\n")
-    else:
-        lines = tab_separated(data.replace(b", ", b" , ")).replace(b"\t,\t", b"\n").replace(b"\t", b"\n")
-    cells = [cell.strip() for cell in lines[:_HEAD].decode(errors="replace").split("\n")[:100]]
-    wrong = next((cell for cell in cells if kind_of(cell) not in (NUMBER, MARK, EMPTY)), None)
-    if wrong is not None or len(cells) < 2:
-        if data.endswith(b"\n") and kind_of(cells[0]) == TEXT:
-            raise Unanswerable("no_values", NO_TABLE)
-        raise Unreadable(
-            "newlines_stripped",
-            f"The body is one line, and {quoted(wrong or cells[0], 30)} is not a list of numbers. curl -d @file strips "
-            "a file's newlines: send it with --data-binary @file or -F file=@file.",
-        )
-    limits.require("max_values", count_lines(lines), "values")
-    layout = Layout(0, 1, None, [NUMBER], [cells[:CONVINCING]], [[""]], 0)
-    table = DataRows(partial(text_blocks, lines, 0, NO_DELIMITER, 1), layout, limits, NO_DELIMITER, 1).table()
-    message = "The body is one line, and was read as a list of numbers. To send a file with curl, use --data-binary."
-    table.notes += (Note("one_line", message),)
-    return table
+def _find(head: bytes, delimiters: str) -> _Found:
+    """The table in some lines, which are divided unless each reads better as one cell."""
+    split = _best_split(head, delimiters)
+    could_be_in_a_number = split.delimiter in (",", ALIGNED)
+    if split.run.strength >= CONVINCING and (not could_be_in_a_number or split.run.rows[-1].kinds[0] == DATE):
+        return split
+    if split.delimiter == "," and b'",' in head[-200:]:  # a quote ends a cell, not a number's digits
+        return split
+    whole = _run(head, NO_DELIMITER)
+    if whole.strength > split.run.strength or (could_be_in_a_number and _is_one_column(whole, split)):
+        return _Found(whole, NO_DELIMITER)
+    return split
+
+
+def _search(data: bytes, limits: Limits) -> _Found:
+    """The table in the first lines, or in more of them if it is not there."""
+    declared = _DECLARATION(data)
+    delimiters = declared[1].decode() if declared and declared[1] in b"\t;|,:~^" else _DELIMITERS
+    size = _HEAD
+    while True:
+        head = _head(data, size, limits)
+        found = _find(head, delimiters)
+        if found.run.strength >= CONVINCING or len(head) == len(data) or size >= _LONGEST_PREAMBLE:
+            return found
+        size *= 16
 
 
 def _offset_of_row(data: bytes, run: Run, row: int) -> int:
@@ -141,7 +152,7 @@ def _plain_columns(layout: Layout, delimiter: str) -> frozenset[int]:
     """Columns that start with numbers as programs write them. The anchor's text is needed to find odd rows."""
     if Locale(layout.samples, delimiter).points_may_group:
         return frozenset()
-    plain = (at for at, sample in enumerate(layout.samples) if sample and all(map(_PLAIN_NUMBER, sample)))
+    plain = (at for at, sample in enumerate(layout.samples) if sample and all(map(is_plain_number, sample)))
     return frozenset(plain) - {layout.anchor}
 
 
@@ -149,24 +160,17 @@ def read_delimited(data: bytes, limits: Limits) -> Table:
     """A table from UTF-8 text."""
     if b"\r" in data[:_LONGEST_PREAMBLE] and re.search(rb"\r[^\n]", data[: 16 * _HEAD]):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if data.find(b"\n", 0, len(data) - 1) < 0:
-        return _one_line(data, limits)
-    declared = _DECLARATION(data)
-    delimiters = declared[1].decode() if declared and declared[1] in b"\t;|,:~^" else _DELIMITERS
-    size = _HEAD
-    while True:
-        head = _head(data, size, limits)
-        run, delimiter = _find(head, delimiters)
-        if run.strength >= CONVINCING or len(head) == len(data) or size >= _LONGEST_PREAMBLE:
-            break
-        size *= 16
+    if not _SECOND_LINE(data):
+        return read_one_line(data, limits)
+    if table := read_wrapped(data, limits):
+        return table
+    run, delimiter = _search(data, limits)
     if not run.members:
         raise Unanswerable("no_values", NO_TABLE)
-    aligned = delimiter == _SPACES
-    layout = lay_out(run, aligned)
+    aligned = delimiter == ALIGNED
+    layout = lay_out(run, aligned, quoted=data.startswith(b'"', _offset_of_row(data, run, run.members[-1])))
     limits.require("max_cells", (count_lines(data) - layout.start) * layout.width, "cells")
     floats = frozenset() if aligned or len(data) < SMALL else _plain_columns(layout, delimiter)
-    if aligned:
-        data, delimiter = tab_separated(data), "\t"
-    blocks = partial(text_blocks, data, _offset_of_row(data, run, layout.start), delimiter, layout.width, floats)
-    return DataRows(blocks, layout, limits, _SPACES if aligned else delimiter, layout.start + 1).table()
+    text, separator = (tab_separated(data), "\t") if aligned else (data, delimiter)
+    blocks = partial(text_blocks, text, _offset_of_row(text, run, layout.start), separator, layout.width, floats)
+    return DataRows(blocks, layout, limits, delimiter).table()

@@ -7,6 +7,7 @@ from bs4.dammit import UnicodeDammit
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, Unsupported
 from service.settings import Limits
+from service.tables.formats.columnar import read_columnar
 from service.tables.formats.delimited import read_delimited
 from service.tables.formats.records import read_json
 from service.tables.formats.workbook import read_workbook
@@ -17,14 +18,14 @@ _UNSUPPORTED = {
     "an OpenDocument file (ods)": rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis",
     "a PDF document": rb"%PDF-",
     "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*",
-    "a Parquet or Arrow file": rb"PAR1[\x00-\x1f]|ARROW1\x00",
     "a compressed archive": rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|PK\x05\x06",
     "a database or HDF5 file": rb"SQLite format 3|\x89HDF|\x93NUMPY",
-    "a vector as R prints it": rb"\s*\[1\] +[-0-9N]",
     "an HTML or XML page": rb"(?:\xef\xbb\xbf)?\s*<(?i:!doctype|html|\?xml|table|svg)",
 }
 _SIGNATURES = {kind: re.compile(pattern, re.DOTALL) for kind, pattern in _UNSUPPORTED.items()}
-_IS_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*([\[\]{"0-9-]|null|true|false|NaN))').match
+_IS_COLUMNAR = re.compile(rb"PAR1[\x00-\x1f]|ARROW1\x00\x00|\xff{4}").match
+# R prints a vector as [1] 5 7, which is not JSON.
+_IS_JSON = re.compile(rb'\s*(?!\[1\] +\S)(\{\s*["}]|\[\s*([\[\]{"0-9-]|null|true|false|NaN))').match
 _ABOVE_JSON = re.compile(rb"(?:\s*+(?:```|//|#|/\*)[^\n]*+\n){1,50}+").match
 # Tried in order, after the declared charset and a byte order mark. Latin-1 takes the five bytes that 1252 lacks.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
@@ -68,6 +69,8 @@ def read_table(data: bytes, limits: Limits, sheet: str | None = None, charset: s
         return read_workbook(data, limits, sheet)
     if sheet is not None:
         raise Unanswerable("unknown_sheet", "Only an xlsx workbook has sheets. Leave sheet out.", "/sheet")
+    if _IS_COLUMNAR(data):
+        return read_columnar(data, limits)
     text, notes = as_utf8(data, charset)
     table = _read_text(text, limits)
     table.notes += notes

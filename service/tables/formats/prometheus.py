@@ -4,32 +4,34 @@ Nearly all of a reply is pairs such as [1700000000,"0.5"]. Without their bracket
 they are lifted out and read as that, and only the labels around them are parsed as JSON.
 """
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from service.domain.deadline import checkpoint
+from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
 from service.tables.counting import count_lines
 from service.tables.formats.blocks import BLOCK, text_blocks
 from service.tables.formats.outline import parse
-from service.tables.structure.cells import NUMBER
-from service.tables.structure.rows import compact
-from service.tables.table import Column, Labels, Table, distinct, in_memory, joined
+from service.tables.table import Column, Label, Table, as_text, distinct, long_table
 from service.tables.times.stamps import Stamps
 
 _MARKER = re.compile(rb'"(resultType|errorType)"\s*:').search
 _VALUES = re.compile(rb'"values"\s*:\s*\[').search
 _PAIRS_TO_LINES = bytes.maketrans(b"]", b"\n"), b'[" \t\r\n'
+_LATEST_SECOND = 6e10
 
 
 def is_prometheus(data: bytes) -> bool:
-    return data.lstrip()[:1] == b"{" and bool(_MARKER(data[:2000]) or _MARKER(data[-2000:]))
+    return data[:2000].lstrip()[:1] == b"{" and bool(_MARKER(data[:2000]) or _MARKER(data[-2000:]))
 
 
 def _malformed() -> Unreadable:
@@ -67,73 +69,97 @@ def _results(reply: dict[str, Any]) -> list[dict[str, Any]]:
         raise Unanswerable("no_values", "The Prometheus query matched no series. Check the selector, start and end.")
     if not all(isinstance(result, dict) and isinstance(result.get("metric", {}), dict) for result in results):
         raise _malformed()
-    if any("values" not in result and "histograms" in result for result in results):
-        raise Unanswerable("no_values", "The reply has native histograms. Query histogram_quantile or histogram_sum.")
+    if any("histograms" in result for result in results):
+        raise Unanswerable(
+            "native_histograms",
+            "The reply has native histograms, whose samples are sets of buckets and not numbers. "
+            "Wrap the query in histogram_quantile, histogram_avg, histogram_sum or histogram_count.",
+        )
     return results
 
 
-def _name(metric: dict[str, Any]) -> str:
+def metric_name(tags: Mapping[str, str]) -> str:
     """As Prometheus writes it."""
-    labels = ",".join(f'{key}="{value}"' for key, value in sorted(metric.items()) if key != "__name__")
-    return f"{metric.get('__name__', '')}{f'{{{labels}}}' if labels else ''}" or "value"
+    pairs = [f"{key}={json.dumps(tags[key], ensure_ascii=False)}" for key in sorted(tags) if key != "__name__"]
+    selector = "{" + ",".join(pairs) + "}" if pairs else ""
+    return tags.get("__name__", "") + selector or "value"
 
 
-def _short_names(metrics: list[dict[str, Any]]) -> list[str]:
-    """Without the labels that several series all share, which would crowd out the rest of a name in a message."""
-    shared = {key for key, label in metrics[0].items() if all(metric.get(key) == label for metric in metrics)}
-    shared = shared - {"__name__"} if len(metrics) > 1 else set()
-    return distinct(_name({key: label for key, label in metric.items() if key not in shared}) for metric in metrics)
-
-
-def _read_pairs(lines: bytes) -> tuple[Stamps, Column]:
-    times, values = [], []
-    for block in text_blocks(lines, 0, ",", 3):
+def metric_labels(metrics: Sequence[Mapping[str, str]], lengths: Sequence[int]) -> list[Label]:
+    """For series that lie end to end. Each also answers to one tag, and to the tags that set it apart."""
+    shared = set.intersection(*(set(tags.items()) for tags in metrics))
+    bounds = pairwise([0, *accumulate(lengths)])
+    labels = []
+    for name, tags, (start, stop) in zip(distinct(map(metric_name, metrics)), metrics, bounds, strict=True):
         checkpoint()
-        _, time, value, more = block.read(range(4))
-        seconds = compact(time, NUMBER)
-        complete = all(isinstance(c, pl.Series) and c.null_count() == n for c, n in ((value, 0), (more, len(more))))
-        if not (complete and isinstance(seconds, np.ndarray) and (np.abs(seconds) < 6e10).all()):
+        own = {key: value for key, value in tags.items() if key == "__name__" or (key, value) not in shared}
+        short_name = metric_name(own) if len(metrics) > 1 else name
+        aliases = [short_name, *tags.values(), *(f"{key}={value}" for key, value in tags.items())]
+        labels.append(Label(name, slice(start, stop), aliases, tags=tags, short_name=short_name))
+    return labels
+
+
+def _read_pairs(lines: bytes) -> tuple[Stamps, Floats]:
+    """Each line is a comma, a time, a comma and a value."""
+    times, values = [], []
+    for block in text_blocks(lines, 0, ",", 3, floats=frozenset([1, 2])):
+        checkpoint()
+        time, value, more = block.read([1, 2, 3])
+        seconds, numbers = _floats(time), _floats(value)
+        if not (np.abs(seconds) < _LATEST_SECOND).all() or as_text(more).count():
             raise _malformed()
         times.append(np.rint(seconds * 1000).astype(np.int64) * 1000)
-        values.append(compact(value, NUMBER))
+        values.append(numbers)
     local = np.concatenate(times)
-    return Stamps(local, np.zeros(len(local), np.int16)), joined(values)
+    return Stamps(local, np.zeros(len(local), np.int16), on_grid=True), np.concatenate(values)
 
 
-def read_prometheus(data: bytes, limits: Limits) -> Table:
-    envelope, lines, bounds, previous = [], [], [0], 0
+def _floats(column: Column) -> Floats:
+    if isinstance(column, np.ndarray):
+        return column
+    floats = as_text(column).cast(pl.Float64, strict=False)
+    if floats.has_nulls():
+        raise _malformed()
+    return floats.to_numpy()
+
+
+def _lifted(data: bytes, limits: Limits) -> tuple[bytes, bytes, list[int]]:
+    """The reply with a serial number in place of each series' pairs; all the pairs as lines; how many each had."""
+    envelope: list[bytes] = []
+    lines: list[bytes] = []
+    lengths: list[int] = []
+    previous = 0
     for start, end in _spans(data):
-        limits.require("max_columns", len(bounds), "series in the Prometheus reply")
+        limits.require("max_columns", len(lengths) + 1, "series in the Prometheus reply")
         pieces = [data[at : min(at + BLOCK, end)].translate(*_PAIRS_TO_LINES) for at in range(start, end, BLOCK)]
         if count := sum(map(count_lines, pieces)):
             lines += [b",", *pieces]  # every pair but the first already follows a comma
-        envelope += [data[previous:start], b"%d" % (len(bounds) - 1)]
-        bounds.append(bounds[-1] + count)
+        envelope += [data[previous:start], b"%d" % len(lengths)]
+        lengths.append(count)
         previous = end
-    reply = parse(b"".join([*envelope, data[previous:]]))
+    return b"".join([*envelope, data[previous:]]), b"".join(lines), lengths
+
+
+def read_prometheus(data: bytes, limits: Limits) -> Table:
+    envelope, lines, lengths = _lifted(data, limits)
+    reply = parse(envelope)
     results = _results(reply)
-    text = b"".join(lines)
-    del lines
-    time, value = _read_pairs(text)
-    if [result.get("values") for result in results] != [[at] for at in range(len(bounds) - 1)] or len(time) != bounds[
-        -1
-    ]:
+    times, values = _read_pairs(lines)
+    serial_numbers = [result.get("values") for result in results]
+    if serial_numbers != [[at] for at in range(len(lengths))] or len(times) != sum(lengths):
         raise _malformed()
-    metrics = [result.get("metric", {}) for result in results]
-    aliases = [
-        (alias, at)
-        for at, metric in enumerate(metrics)
-        for key, label in metric.items()
-        for alias in (str(label), f"{key}={label}")
-    ]
-    aliases += [(_name(metric), at) for at, metric in enumerate(metrics)]
-    rows = [slice(bounds[at], bounds[at + 1]) for at in range(len(results))]
+    notes = []
+    if isinstance(warnings := reply.get("warnings"), list) and warnings:
+        notes.append(Note("prometheus_warning", f"Prometheus warned: {quoted(warnings[0], 200)}."))
+    # A ratio over zero, or a quantile in the last bucket.
+    if count := np.count_nonzero(infinite := np.isinf(values)):
+        values[infinite] = np.nan
+        notes.append(Note("infinite_samples", f"Infinite samples in the reply were read as gaps: {count}."))
 
     def place(position: int) -> str:
-        return f"the sample at {np.datetime64(int(time.local[position]), 'us').astype('datetime64[s]')}Z"
+        return f"the sample at {np.datetime64(int(times.local[position]), 'us').astype('datetime64[s]')}Z"
 
-    table = in_memory({"time": time, "value": value}, place, Labels(_short_names(metrics), rows, aliases))
-    table.kinds[1] = NUMBER
-    if isinstance(warnings := reply.get("warnings"), list) and warnings:
-        table.notes += (Note("prometheus_warning", f"Prometheus warned: {quoted(warnings[0], 200)}."),)
+    metrics = [{key: str(value) for key, value in result.get("metric", {}).items()} for result in results]
+    table = long_table(times, values, place, metric_labels(metrics, lengths))
+    table.notes = tuple(notes)
     return table

@@ -1,8 +1,9 @@
 """Tables in JSON: records, bare or wrapped in an object or one to a line, and the other shapes that pandas writes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -11,16 +12,34 @@ import numpy as np
 
 from service.domain.deadline import checkpoint
 from service.domain.results import Note
-from service.errors import Unanswerable, listed, quoted
+from service.errors import Unanswerable, Unsupported, listed, quoted
 from service.settings import Limits
+from service.tables.formats.cell_rows import CellRows
 from service.tables.formats.outline import Outline, outline, parse, pieces
-from service.tables.formats.prometheus import is_prometheus, read_prometheus
-from service.tables.formats.workbook import table_of_rows
-from service.tables.structure.cells import DATE, kind_of, names_time
+from service.tables.formats.prometheus import is_prometheus, metric_labels, metric_name, read_prometheus
+from service.tables.structure.cells import DATE, NUMBER, kind_of
+from service.tables.structure.roles import find_time
 from service.tables.structure.rows import compact
-from service.tables.table import Column, Table, cell_text, column_of, distinct, in_memory, joined, kind_of_column
+from service.tables.table import (
+    Column,
+    Table,
+    cell_text,
+    column_of,
+    distinct,
+    in_memory,
+    joined,
+    kind_of_column,
+    long_table,
+)
+from service.tables.times.patterns import names_time
 
 _PLACEHOLDER = "\0longest array"
+# Where pandas, InfluxDB, SQL services and data vendors put the rows of a table and the names of its columns.
+_ROWS_KEYS = ("data", "values", "rows")
+_NAMES_KEYS = ("columns", "column_names", "fields", "headers")
+# What charting libraries and monitoring services call the name of a series.
+_TITLE_KEYS = ("name", "target", "label", "metric", "id")
+_MOST_MEMBERS_TRIED = 3
 
 
 @dataclass(frozen=True)
@@ -35,8 +54,12 @@ def _pieces(array: list[Any] | _LongArray) -> Iterator[list[Any]]:
     return iter([array]) if isinstance(array, list) else pieces(array.data, array.shape)
 
 
+def _items(array: list[Any] | _LongArray) -> Iterator[Any]:
+    return chain.from_iterable(_pieces(array))
+
+
 def _first(array: object) -> object:
-    return next(chain.from_iterable(_pieces(array)), None) if isinstance(array, list | _LongArray) else None
+    return next(_items(array), None) if isinstance(array, list | _LongArray) else None
 
 
 def _document(data: bytes, shape: Outline) -> Any:
@@ -48,9 +71,9 @@ def _document(data: bytes, shape: Outline) -> Any:
     def restored(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: restored(item) for key, item in value.items()}
-        return (
-            [restored(item) for item in value] if isinstance(value, list) else array if value == _PLACEHOLDER else value
-        )
+        if isinstance(value, list):
+            return [restored(item) for item in value]
+        return array if value == _PLACEHOLDER else value
 
     if shape.lines:
         return array
@@ -65,7 +88,11 @@ def _by_key(records: Sequence[dict[str, Any]], limits: Limits) -> dict[str, list
     keys = dict.fromkeys(chain.from_iterable(records))
     limits.require("max_columns", len(keys), "columns")
     limits.require("max_cells", len(keys) * len(records), "cells")
-    return {key: [record.get(key) for record in records] for key in keys}
+    columns: dict[str, list[Any]] = {}
+    for key in keys:
+        checkpoint()
+        columns[key] = [record.get(key) for record in records]
+    return columns
 
 
 def _fields(records: Sequence[dict[str, Any]], limits: Limits, prefix: str = "") -> Iterator[tuple[str, Column]]:
@@ -118,54 +145,127 @@ def _are_indexes(keys: Iterable[str]) -> bool:
     return first.lstrip("-").isdigit() or kind_of(first) == DATE
 
 
-def _rows(array: list[Any] | _LongArray) -> Callable[[], Iterator[Sequence[Any]]]:
-    def rows() -> Iterator[Sequence[Any]]:
-        items = chain.from_iterable(_pieces(array))
-        return (item if isinstance(item, list) else [item] for item in items)
-
-    return rows
+def _rows(array: list[Any] | _LongArray) -> Iterator[Sequence[Any]]:
+    return (item if isinstance(item, list) else [item] for item in _items(array))
 
 
-def _of_split(value: dict[str, Any], limits: Limits) -> Table | None:
-    """pandas' split orient, for a frame or a series."""
-    if "columns" in value and isinstance(value["columns"], list):
-        names = distinct(map(cell_text, value["columns"]))
-        records = (
-            [dict(zip(names, row, strict=False)) if isinstance(row, list) else {} for row in rows]
-            for rows in _pieces(value["data"])
-        )
-        fields = [dict(_fields(some, limits)) | {"\0": np.full(len(some), np.nan)} for some in records]
-        columns = {name: joined([some.get(name, some["\0"]) for some in fields]) for name in names}
+def _names(fields: list[Any]) -> list[str]:
+    return distinct(cell_text(field.get("name") if isinstance(field, dict) else field) for field in fields)
+
+
+def _of_columns(columns: Mapping[str, Column], item: str, limits: Limits) -> Table | None:
+    return _table(columns, item, limits) if len(set(map(len, columns.values()))) == 1 else None
+
+
+def _of_named_rows(value: dict[str, Any], limits: Limits) -> Table | None:
+    """Rows as arrays, with the names of their columns beside them; or pandas' split orient for one series."""
+    rows = next((value[key] for key in _ROWS_KEYS if _is_array(value.get(key))), None)
+    fields = next((value[key] for key in _NAMES_KEYS if isinstance(value.get(key), list)), None)
+    if rows is None or isinstance(_first(rows), dict):
+        return None
+    if fields is not None:
+        names = _names(fields)
+        limits.require("max_columns", len(names), "columns")
+        parts: list[list[Column]] = []
+        for piece in _pieces(rows):
+            some = list(_rows(piece))
+            if wrong := set(map(len, some)) - {len(names)}:
+                detail = f"A row has {wrong.pop()} cells, and there are {len(names)} names of columns. Make them match."
+                raise Unanswerable("ragged_row", detail)
+            parts.append([_small(column_of(cells)) for cells in zip(*some, strict=True)])
+        columns = dict(zip(names, map(joined, zip(*parts, strict=False)), strict=False))
     elif "index" in value:
-        columns = {cell_text(value.get("name")) or "value": _whole(value["data"])}
+        columns = {cell_text(value.get("name")) or "value": _whole(rows)}
     else:
         return None
     if _is_array(value.get("index")):
         columns = {"": _whole(value["index"]), **columns}
-    return _table(columns, "row", limits) if len(set(map(len, columns.values()))) == 1 else None
+    return _of_columns(columns, "row", limits)
 
 
-def _of_object(value: dict[str, Any], limits: Limits, nested: bool) -> Table | None:
-    """An object that is itself a table: of arrays, of columns by index, or of rows by index."""
-    items = list(value.values())
-    if _is_array(value.get("data")) and not isinstance(_first(value["data"]), dict) and (t := _of_split(value, limits)):
-        return t
+def _frame_fields(value: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those of a Grafana data frame, if the value is one."""
+    fields = value["schema"].get("fields") if isinstance(value.get("schema"), dict) else None
+    return fields if isinstance(fields, list) and all(isinstance(field, dict) for field in fields) else []
+
+
+def _of_frame(value: dict[str, Any], limits: Limits) -> Table | None:
+    """A Grafana data frame: names in schema.fields, and an array for each in data.values."""
+    fields = _frame_fields(value)
+    arrays = value["data"].get("values") if fields and isinstance(value.get("data"), dict) else None
+    if not isinstance(arrays, list | _LongArray):
+        return None
+    arrays = list(_items(arrays))
+    if len(arrays) != len(fields) or not all(map(_is_array, arrays)):
+        return None
+    names = _names(fields)
+    if len({str(field.get("name")) for field in fields}) < len(fields):
+        names = distinct(metric_name(_tags(field)) for field in fields)
+    return _of_columns(dict(zip(names, map(_whole, arrays), strict=True)), "position", limits)
+
+
+def _of_arrays(value: dict[str, Any], limits: Limits, nested: bool) -> Table | None:
+    """An array for each column."""
     arrays = {key: item for key, item in value.items() if _is_array(item) and not isinstance(_first(item), dict | list)}
     # Without a time, arrays beside other members are more likely a request with a misspelt "series".
     if len(arrays) > 1 and (any(map(names_time, arrays)) or (len(arrays) == len(value) and not nested)):
-        columns = {key: _whole(item) for key, item in arrays.items()}
-        return _table(columns, "position", limits) if len(set(map(len, columns.values()))) == 1 else None
-    if items and all(isinstance(item, dict) for item in items):
-        if all(map(_are_indexes, items)) and not (_are_indexes(value) and len(value) > len(items[0])):
-            index = list(dict.fromkeys(chain.from_iterable(items)))
-            limits.require("max_cells", len(index) * len(items), "cells")
-            columns = {key: column_of(list(map(item.get, index))) for key, item in value.items()}
-            return _table({"": column_of(index), **columns}, "row", limits)
-        if _are_indexes(value):
-            return _table({"": column_of(list(value)), **dict(_fields(items, limits))}, "row", limits)
-    elif _are_indexes(value) and not any(isinstance(item, dict) or _is_array(item) for item in items):
-        return _table({"": column_of(list(value)), "value": column_of(items)}, "row", limits)
+        return _of_columns({key: _whole(item) for key, item in arrays.items()}, "position", limits)
     return None
+
+
+def _of_indexed(value: dict[str, Any], limits: Limits) -> Table | None:
+    """Objects whose keys are times or row numbers: one for each column, one for all rows, or one of single values."""
+    items = list(value.values())
+    if not any(isinstance(item, dict) or _is_array(item) for item in items):
+        columns = {"value": column_of(items)}
+    elif not all(isinstance(item, dict) for item in items):
+        return None
+    elif all(map(_are_indexes, items)) and not (_are_indexes(value) and len(value) > len(items[0])):
+        index = list(dict.fromkeys(chain.from_iterable(items)))
+        limits.require("max_cells", len(index) * len(items), "cells")
+        columns = {key: column_of(list(map(item.get, index))) for key, item in value.items()}
+        return _table({"": column_of(index), **columns}, "row", limits)
+    else:
+        columns = dict(_fields(items, limits)) if _are_indexes(value) else {}
+    return _table({"": column_of(list(value)), **columns}, "row", limits) if _are_indexes(value) else None
+
+
+def _tags(item: dict[str, Any]) -> dict[str, str]:
+    """What identifies one series of several, as a Prometheus series has it."""
+    if fields := _frame_fields(item):
+        item = fields[-1]
+    members = {key.lower(): member for key, member in item.items()}
+    labels: dict[str, Any] = next(
+        (members[key] for key in ("labels", "tags") if isinstance(members.get(key), dict)), {}
+    )
+    title = next((members[key] for key in _TITLE_KEYS if isinstance(members.get(key), str)), None)
+    return ({"__name__": title} if title else {}) | {key: cell_text(label) for key, label in labels.items()}
+
+
+def _of_several(items: Iterable[Any], limits: Limits) -> Table | None:
+    """Objects that each hold a table with times, as one long table."""
+    metrics: list[dict[str, str]] = []
+    times, values = [], []
+    for item in items:
+        if not isinstance(item, dict):
+            return None
+        table = _find(item, limits, nested=True)
+        if table is None and metrics:  # a series with no points
+            continue
+        source = find_time(table, None) if table and not table.labels else None
+        if table is None or source is None or len(source.indexes) > 1:
+            return None
+        columns = [index for index, kind in enumerate(table.kinds) if kind == NUMBER and index not in source.indexes]
+        table.load([*source.indexes, *columns])
+        for index in columns:
+            metrics.append(_tags(item) | ({"field": table.names[index]} if len(columns) > 1 else {}))
+            times.append(table.column(source.indexes[0]))
+            values.append(table.column(index))
+        limits.require("max_columns", len(metrics), "series")
+    if not metrics:
+        return None
+    labels = metric_labels(metrics, list(map(len, values)))
+    return long_table(joined(times), joined(values), lambda position: f"point {position + 1}", labels)
 
 
 def _size(value: object) -> int:
@@ -177,29 +277,46 @@ def _size(value: object) -> int:
     return sum(map(_size, value.values())) if isinstance(value, dict) else 1
 
 
+def _in_object(value: dict[str, Any], limits: Limits, nested: bool) -> Table | None:
+    if {"dimension", "value"} <= value.keys():
+        raise Unsupported("unsupported_file", "The body is JSON-stat, which is not read. Ask its source for CSV.")
+    table = _of_frame(value, limits) or _of_named_rows(value, limits)
+    table = table or _of_arrays(value, limits, nested) or _of_indexed(value, limits)
+    if not table and len(value) > 1 and all(isinstance(_first(member), list) for member in value.values()):
+        table = _of_several(({"name": key, "points": member} for key, member in value.items()), limits)
+    if table:
+        return table
+    for key in sorted(value, key=lambda key: -_size(value[key]))[:_MOST_MEMBERS_TRIED]:
+        if table := _find(value[key], limits, nested=True):
+            rest = listed((other for other in value if other != key), 8)
+            ignored = f", and {rest} beside it ignored: options for a table go in the query string" if rest else ""
+            table.notes += (Note("json_member", f"The table under {quoted(key)} was read{ignored}."),)
+            return table
+    return None
+
+
+def _in_objects(array: list[Any] | _LongArray, first: dict[str, Any], limits: Limits) -> Table:
+    """An array that starts with an object: records, unless it wraps one table or several."""
+    holds_more = _size(first) > len(first)
+    if isinstance(array, list) and len(array) <= 2:
+        # A reply's one result, or its page of results after some metadata.
+        wraps = _is_array(array[-1]) or (len(array) == 1 and holds_more)
+        if wraps and (table := _find(array[-1], limits, nested=True)):
+            return table
+    is_timed = any(names_time(key) and _size(member) == 1 for key, member in first.items())
+    several = _of_several(_items(array), limits) if holds_more and not is_timed else None
+    return several or _of_records(array, limits)
+
+
 def _find(value: Any, limits: Limits, nested: bool = False) -> Table | None:
     """The value as a table, or else the largest table inside it."""
     checkpoint()
     if isinstance(value, dict):
-        if table := _of_object(value, limits, nested):
-            return table
-        for key in sorted(value, key=lambda key: -_size(value[key]))[:3]:
-            if table := _find(value[key], limits, nested=True):
-                rest = listed((other for other in value if other != key), 8)
-                ignored = f", and {rest} beside it ignored: options for a table go in the query string" if rest else ""
-                table.notes += (Note("json_member", f"The table under {quoted(key)} was read{ignored}."),)
-                return table
-        return None
+        return _in_object(value, limits, nested)
     first = _first(value)
-    if isinstance(value, list) and isinstance(first, dict) and len(value) <= 2:
-        # A reply's one result, or its page of results after some metadata.
-        inner = value[-1]
-        wraps = _is_array(inner) or (len(value) == 1 and _size(inner) > len(first))
-        if wraps and (table := _find(inner, limits, nested=True)):
-            return table
     if isinstance(first, dict):
-        return _of_records(value, limits)
-    return table_of_rows(_rows(value), limits) if isinstance(first, list) else None
+        return _in_objects(value, first, limits)
+    return CellRows(partial(_rows, value), limits).table() if isinstance(first, list) else None
 
 
 def read_json(data: bytes, limits: Limits) -> Table:

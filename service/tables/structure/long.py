@@ -9,17 +9,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
-from service.domain.results import Note
 from service.domain.series.schedule.spacing import JITTER
 from service.domain.series.step import US_PER_DAY
-from service.errors import listed
 from service.settings import Limits
-from service.tables.structure.cells import NUMBER, TEXT, names_time
-from service.tables.table import Labels, Table, as_text, distinct, filled_down
-from service.tables.times.column import Times
+from service.tables.structure.cells import NUMBER, TEXT
+from service.tables.table import Label, Table, as_text, distinct, filled_down
+from service.tables.times.column import RowTimes
+from service.tables.times.patterns import names_time
 
 _MOST_LABEL_COLUMNS = 40
 _MOST_SCHEDULES = 2000
+# A label on fewer rows is an entry in a list of codes, not a series.
+_FEWEST_ROWS = 3
 _IDENTIFIER = re.compile(
     r"(?i:(^|[ _.])(id|code|key)$|^(store|item|sensor|station|series|site|group|unit)$)|[a-z]I[Dd]$"
 )
@@ -39,14 +40,15 @@ def _text(table: Table, index: int) -> pl.Series:
     return filled_down(as_text(table.column(index)).str.strip_chars().fill_null("")).alias(str(index))
 
 
-def separating_columns(table: Table, candidates: Sequence[int], times: Times) -> list[int]:
+def separating_columns(table: Table, candidates: Sequence[int], times: RowTimes) -> list[int]:
     """The fewest columns that account for the repeated times; none if times rarely repeat or nothing does."""
     points = times.points
     if not candidates or (points[1:] > points[:-1]).all() or (points[1:] < points[:-1]).all():
         return []
     timed = np.ones(len(points), bool)
     for mask in (times.absent, times.summaries):
-        timed &= True if mask is None else ~mask
+        if mask is not None:
+            timed &= ~mask
     key = pl.Series(points[timed]).hash()
     repeats = left = len(key) - key.n_unique()
     if repeats < max(2, len(key) / 20):
@@ -74,7 +76,7 @@ def _is_steady(points: NDArray[Any]) -> bool:
     return len(steps) > 1 and bool((np.abs(steps - np.median(steps)) < JITTER * np.median(steps)).mean() >= 0.7)
 
 
-def alternating_column(table: Table, candidates: Sequence[int], times: Times) -> tuple[int, bool] | None:
+def alternating_column(table: Table, candidates: Sequence[int], times: RowTimes) -> tuple[int, bool] | None:
     """A column whose labels take turns at different times, and whether each label has a schedule of its own."""
     points = times.points
     if not candidates:
@@ -108,7 +110,7 @@ def alternating_column(table: Table, candidates: Sequence[int], times: Times) ->
     return found
 
 
-def labelled(table: Table, indexes: Sequence[int], others: Sequence[int], limits: Limits) -> Labels:
+def labelled(table: Table, indexes: Sequence[int], others: Sequence[int], limits: Limits) -> list[Label]:
     """The rows of each label in some columns. A label's first cell in the `others` is another name for it."""
     frame = pl.DataFrame([_text(table, index) for index in indexes])
     names = frame.select(pl.concat_str(pl.all(), separator="/").alias("name"))
@@ -117,14 +119,20 @@ def labelled(table: Table, indexes: Sequence[int], others: Sequence[int], limits
     ends = groups["row"].list.len().to_numpy().cumsum()
     rows = np.split(groups["row"].explode().to_numpy(), ends[:-1])
     firsts = np.array([some[0] for some in rows])
-    aliases = [(cell, at) for index in others for at, cell in enumerate(_text(table, index)[firsts]) if cell]
-    columns = listed(table.names[index] for index in indexes)
-    note = Note("long_table", f"The table is long: each label in {columns} was read as a series.")
-    return Labels(distinct(name or "(blank)" for name in groups["name"]), rows, aliases, (note,))
+    aliases = [_text(table, index)[firsts].to_list() for index in others]
+    return [
+        Label(name, rows[at], [cells[at] for cells in aliases if cells[at]])
+        for at, name in enumerate(distinct(name or "(blank)" for name in groups["name"]))
+    ]
 
 
-def column_with_label(table: Table, candidates: Sequence[int], label: str) -> int | None:
-    """The column that has a label, in a table whose times did not show it to be long."""
+def columns_by_label(table: Table, candidates: Sequence[int], limits: Limits) -> dict[str, int]:
+    """For each label in lower case, the first column that has it, where the times did not show a table to be long."""
     table.load(candidates)
-    wanted = label.strip().lower()
-    return next((index for index in candidates if (_text(table, index).str.to_lowercase() == wanted).any()), None)
+    found: dict[str, int] = {}
+    for index in reversed(candidates):
+        checkpoint()
+        counts = _text(table, index).str.to_lowercase().alias("label").value_counts()
+        labels = counts.filter(pl.col("count") >= _FEWEST_ROWS)["label"].head(limits.max_columns)
+        found.update(dict.fromkeys(labels, index))
+    return found

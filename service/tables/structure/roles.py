@@ -6,20 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from service.tables.structure.cells import (
-    DATE,
-    EMPTY,
-    MONTHS,
-    NUMBER,
-    TEXT,
-    TIME_WORDS,
-    names_time,
-    plain_name,
-    time_words,
-)
+from service.tables.structure.cells import DATE, EMPTY, NUMBER, TEXT, plain_name
 from service.tables.table import Table
-from service.tables.times.column import Times
+from service.tables.times.column import RowTimes
 from service.tables.times.parts import DATE_NAME, PART_OF, TimeSource, is_clock, unnamed_parts, with_parts
+from service.tables.times.patterns import MONTHS, TIME_WORDS, names_time, time_words
 
 _INDEX_NAMES = frozenset(["index", "idx", "id", "#", "no", "no.", "nr", "row", "rownames", "obs", "unnamed: 0"])
 
@@ -140,7 +131,7 @@ def bookkeeping(table: Table, times: Sequence[int]) -> list[int]:
     return found if len(found) < others else []
 
 
-def is_believable(times: Times, name: str) -> bool:
+def is_believable(times: RowTimes, name: str) -> bool:
     """Whether numbers that were guessed to be times are so, rather than durations or a cycle such as 1 to 12."""
     points = times.points if times.absent is None else times.points[~times.absent]
     if len(points) < 2:

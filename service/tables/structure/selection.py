@@ -1,8 +1,10 @@
 """From a table and the names in a request to series on their grid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
+import polars as pl
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
@@ -12,11 +14,13 @@ from service.errors import Refusal, Unanswerable, listed, quoted
 from service.settings import Limits
 from service.tables.structure.catalogue import Catalogue, Offer
 from service.tables.structure.cells import DATE
-from service.tables.structure.pivots import series_in_rows, years_by_periods
-from service.tables.table import Place, Rows, Table, take
-from service.tables.times.column import Times
+from service.tables.structure.pivots import upright
+from service.tables.table import Names, Place, Rows, Table, as_text
+from service.tables.times.column import RowTimes
 from service.tables.times.grid import Grid, make_grid
-from service.tables.values.numbers import Numbers, checked, read_numbers
+from service.tables.values.missing import without_codes
+from service.tables.values.numbers import Numbers, read_numbers
+from service.tables.values.readings import Readings, read_together, readings_of
 
 
 class _Builder:
@@ -24,8 +28,9 @@ class _Builder:
 
     def __init__(self, catalogue: Catalogue, limits: Limits, regressors: Sequence[str]) -> None:
         self._catalogue, self._table, self._limits = catalogue, catalogue.table, limits
-        self.regressors = [self._regressor(name) for name in regressors]
+        self._regressors = [self._regressor(name) for name in regressors]
         self._grids: dict[bytes | int, Grid] = {}
+        self._readings: dict[int, Readings] = {}
         self._whole_columns: dict[int, Numbers | None] = {}
         self._values = 0
 
@@ -34,47 +39,79 @@ class _Builder:
         index = self._catalogue.columns.find(name)
         return self._catalogue.find(name, "/regressors") if index is None else Offer(self._table.names[index], index)
 
+    def offers(self, with_empty: bool = False) -> list[Offer]:
+        """The series that are not regressors."""
+        taken = {regressor.name for regressor in self._regressors}
+        found = [offer for offer in self._catalogue.offers(with_empty) if offer.name not in taken]
+        if not found:
+            raise Unanswerable("no_values", "The table has no column of numbers left to analyse. Add one, or name it.")
+        return found
+
+    def prepare(self, offers: Sequence[Offer]) -> None:
+        """Read in one pass what many series will need, and convert their text together."""
+        table = self._table
+        indexes = {offer.column for offer in (*offers, *self._regressors)}
+        sources = {self._catalogue.source_for(index) for index in indexes}
+        table.load(indexes.union(*(source.indexes for source in sources if source)))
+        texts = {index: column for index in indexes if isinstance(column := table.column(index), pl.Series)}
+        self._readings.update(read_together(texts))
+
     def _place(self, rows: Rows | None, height: int) -> Place:
         place = self._table.place
-        return place if rows is None else lambda position: place(int(np.arange(height)[rows][position]))
+        if isinstance(rows, slice):
+            return lambda position: place(range(height)[rows][position])
+        return place if rows is None else lambda position: place(int(rows[position]))
 
-    def _whole(self, index: int) -> Numbers | None:
-        """A long table's values, read at once so that all labels settle the decimal mark; None if they differ."""
+    def _read_whole(self, index: int) -> Numbers:
+        table = self._table
+        cells = self._readings.get(index) or table.column(index)
+        return read_numbers(cells, table.title(index), table.place, self._catalogue.locale)
+
+    def _read_label(self, index: int, rows: Rows, place: Place) -> Numbers:
+        """All labels together settle the decimal mark, unless they differ in it or have units."""
         if index not in self._whole_columns:
             try:
-                table = self._table
-                numbers = read_numbers(table.column(index), table.title(index), table.place, self._catalogue.locale)
+                numbers = self._read_whole(index)
                 self._whole_columns[index] = None if numbers.unit else numbers
             except Unanswerable:
                 self._whole_columns[index] = None
-        return self._whole_columns[index]
+        if whole := self._whole_columns[index]:
+            return whole._replace(values=whole.values[rows])
+        if index not in self._readings:
+            self._readings[index] = readings_of(as_text(self._table.column(index)))
+        return read_numbers(self._readings[index][rows], self._table.title(index), place, self._catalogue.locale)
 
     def _numbers(self, index: int, rows: Rows | None) -> Numbers:
-        column, title = self._table.column(index), self._table.title(index)
+        checkpoint()
+        title = self._table.title(index)
         if self._table.kinds[index] == DATE:
-            detail = f"The {title} has times, not values. Name a column of numbers."
-            raise Unanswerable("not_a_number", detail)
-        place = self._place(rows, len(column))
-        if rows is not None and (whole := self._whole(index)):
-            return checked(whole._replace(values=whole.values[rows]), title, place)
-        cells = column if rows is None else take(column, rows)
-        return checked(read_numbers(cells, title, place, self._catalogue.locale), title, place)
+            raise Unanswerable("not_a_number", f"The {title} has times, not values. Name a column of numbers.")
+        place = self._place(rows, len(self._table.column(index)))
+        numbers = self._read_whole(index) if rows is None else self._read_label(index, rows, place)
+        return without_codes(numbers, title, place)
 
-    def _aligned(self, regressor: Offer, rows: Rows | None) -> Numbers:
-        times = self._catalogue.times
+    def _aligned(self, regressor: Offer, offer: Offer) -> Numbers:
+        """A regressor's value for each row of a series."""
+        catalogue, times = self._catalogue, self._catalogue.times
+        if regressor.name == offer.name:
+            detail = f"{quoted(offer.name)} is both the series and a regressor. Leave it out of regressors."
+            raise Unanswerable("regressor_is_series", detail, "/regressors")
+        if catalogue.source_for(regressor.column) != catalogue.source_for(offer.column):
+            detail = f"{quoted(regressor.name)} has its own column of times. Name the time_column that both share."
+            raise Unanswerable("no_times", detail, "/regressors")
         if regressor.rows is None:
-            return self._numbers(regressor.column, rows)
+            return self._numbers(regressor.column, offer.rows)
         if times is None:
             raise Unanswerable("no_times", "Labels of a long table are matched by time. Name the time_column.")
         numbers = self._numbers(regressor.column, regressor.rows)
-        own, wanted = times.points[regressor.rows], times.points[slice(None) if rows is None else rows]
+        own, wanted = times.points[regressor.rows], times.points[slice(None) if offer.rows is None else offer.rows]
         if not len(own):
             return numbers._replace(values=np.full(len(wanted), np.nan))
         order = np.argsort(own, kind="stable")
         nearest = order[np.minimum(np.searchsorted(own[order], wanted), len(own) - 1)]
         return numbers._replace(values=np.where(own[nearest] == wanted, numbers.values[nearest], np.nan))
 
-    def _grid(self, times: Times, rows: Rows | None, values: Floats) -> Grid:
+    def _grid(self, times: RowTimes, rows: Rows | None, values: Floats) -> Grid:
         own = times if rows is None else times.take(rows)
         if own.absent is not None and (untimed := own.absent & ~np.isnan(values)).any():
             place = self._place(rows, len(times.points))(int(untimed.argmax()))
@@ -86,65 +123,85 @@ class _Builder:
             self._grids[key] = make_grid(own, self._limits)
         return self._grids[key]
 
+    def _remarks(self, offer: Offer) -> list[Note]:
+        return [note for note in self._catalogue.notes if not (offer.label and note.code == "labels_merged")]
+
     def build(self, offer: Offer) -> Series:
-        checkpoint()
-        catalogue, table = self._catalogue, self._table
+        table = self._table
         values, unit, notes = self._numbers(offer.column, offer.rows)
-        if table.is_workbook and np.isnan(values).all():
-            cause = "If it has formulas, their results were not saved: open the workbook in a spreadsheet and save it."
-            raise Unanswerable("no_values", f"{quoted(offer.name)} has no values. {cause}")
         regressors = {}
-        for regressor in self.regressors:
-            if regressor.name == offer.name:
-                detail = f"{quoted(offer.name)} is both the series and a regressor. Leave it out of regressors."
-                raise Unanswerable("regressor_is_series", detail, "/regressors")
-            if catalogue.timing(regressor.column)[1] is not catalogue.timing(offer.column)[1]:
-                detail = f"{quoted(regressor.name)} has its own column of times. Name the time_column that both share."
-                raise Unanswerable("no_times", detail, "/regressors")
-            regressors[regressor.name], _, more = self._aligned(regressor, offer.rows)
-            notes += more
-        source, times = catalogue.timing(offer.column)
-        about: tuple[Note, ...] = (*table.notes, *(catalogue.labels.notes if catalogue.labels else ()))
-        name = None if len(table.names) == len(table.unnamed) == 1 else offer.name
-        if source and source.guessed and offer.column in source.indexes:
-            series = Series(values, None, regressors, name, None, unit, (*about, *notes))
-        else:
-            remarks = [note for note in catalogue.notes if offer.rows is None or note.code != "labels_merged"]
-            timed = source.name(table) if source else None
-            series = Series(values, None, regressors, name, timed, unit, (*about, *remarks, *notes))
-            if source and times:
-                grid = self._grid(times, offer.rows, values)
-                series = grid.series(series)
+        for regressor in self._regressors:
+            aligned = self._aligned(regressor, offer)
+            regressors[regressor.name] = aligned.values
+            notes += aligned.notes
+        source, remarks = self._catalogue.source_for(offer.column), self._remarks(offer)
+        if source and source.guessed and offer.column in source.indexes:  # asked for as values, so the guess was wrong
+            source, remarks = None, []
+        series = Series(
+            values,
+            regressors=regressors,
+            column=None if len(table.names) == len(table.unnamed) == 1 else offer.name,
+            time_column=source.name(table) if source else None,
+            unit=unit,
+            notes=(*table.notes, *remarks, *notes),
+            labels=offer.label.tags if offer.label else None,
+        )
+        if source and (times := self._catalogue.times_of(source)):
+            series = self._grid(times, offer.rows, values).series(series)
         self._values += len(series.values) * (1 + len(regressors))
         self._limits.require("max_values", self._values, "values")
         return series
 
 
-def _others(offers: Sequence[Offer], regressors: Sequence[Offer]) -> list[Offer]:
-    taken = {regressor.name for regressor in regressors}
-    found = [offer for offer in offers if offer.name not in taken]
-    if not found:
-        raise Unanswerable("no_values", "The table has no column of numbers left to analyse. Add one, or name it.")
-    return found
+def _has_any(catalogue: Catalogue, names: Sequence[str]) -> bool:
+    for name in names:
+        try:
+            catalogue.find(name)
+        except Unanswerable as refusal:
+            if refusal.code == "unknown_column":
+                continue
+        return True
+    return False
+
+
+def _catalogue(
+    table: Table, limits: Limits, wanted: Sequence[str] | None, time_column: str | None, regressors: Sequence[str]
+) -> Catalogue:
+    """Of the table or, if it has none of the series that are wanted, of the first other sheet that has one."""
+    limits.require("max_regressors", len(regressors), "regressors")
+    names = wanted or ()
+
+    def opened(sheet: Table) -> Catalogue:
+        return Catalogue(upright(sheet, [*names, *regressors], limits), limits, wanted, time_column, regressors)
+
+    def candidates() -> Iterator[Catalogue]:
+        # A name among the cells of another sheet may be no more than an entry in a list of codes.
+        for sheet in table.other_sheets() if table.other_sheets else ():
+            columns = Names(sheet.names, sheet.aliases)
+            if sheet.times_across or any(columns.get(name) is not None for name in names):
+                with suppress(Unanswerable):
+                    yield opened(sheet)
+
+    first = opened(table)
+    if not names or not table.other_sheets or _has_any(first, names):
+        return first
+    return next((other for other in candidates() if _has_any(other, names)), first)
 
 
 def select(
     table: Table, limits: Limits, column: str | None, time_column: str | None, regressors: Sequence[str]
 ) -> Series:
     """One series. `column` may be left out where the table offers only one."""
-    limits.require("max_regressors", len(regressors), "regressors")
-    table = series_in_rows(table, limits) if table.times_in_header else table
-    if column in (None, "value") and not regressors and "value" not in table.names:
-        table = years_by_periods(table) or table
-    catalogue = Catalogue(table, limits, [] if column is None else [column], time_column, regressors)
+    catalogue = _catalogue(table, limits, [] if column is None else [column], time_column, regressors)
     builder = _Builder(catalogue, limits, regressors)
-    if column is not None:
-        return builder.build(catalogue.find(column))
-    offers = _others(catalogue.offers(), builder.regressors)
+    offers = builder.offers() if column is None else [catalogue.find(column)]
     if len(offers) > 1:
-        names = listed(offer.name for offer in offers)
+        names = listed(offer.short_name for offer in offers)
         detail = f"The table has {len(offers):,} series. Choose one with column: {names}."
+        if len(table.unnamed) == len(table.names) == len(offers):
+            detail += " If it is one list of numbers, put it on one line, or one number on each."
         raise Unanswerable("column_required", detail, "/column")
+    builder.prepare(offers)
     return builder.build(offers[0])
 
 
@@ -152,17 +209,22 @@ def select_many(
     table: Table, limits: Limits, columns: Sequence[str] | None, time_column: str | None, regressors: Sequence[str]
 ) -> dict[str, Series | Refusal]:
     """Some series, or all, by name. What is wrong with one alone is returned in its place."""
-    limits.require("max_regressors", len(regressors), "regressors")
-    table = series_in_rows(table, limits) if table.times_in_header else table
     limits.require("max_batch_series", len(columns or ()), "series")
-    catalogue = Catalogue(table, limits, columns, time_column, regressors)
+    catalogue = _catalogue(table, limits, columns or None, time_column, regressors)
     builder = _Builder(catalogue, limits, regressors)
-    offered = {} if columns is not None else {o.name: o for o in _others(catalogue.offers(True), builder.regressors)}
-    limits.require("max_batch_series", len(offered), "series")
+    offers = {} if columns else {offer.name: offer for offer in builder.offers(with_empty=True)}
+    limits.require("max_batch_series", len(offers), "series")
+    names = list(dict.fromkeys(columns or offers))
     results: dict[str, Series | Refusal] = {}
-    for name in dict.fromkeys(columns or offered):
+    for name in columns or ():
         try:
-            results[name] = builder.build(offered.get(name) or catalogue.find(name, "/columns"))
+            offers[name] = catalogue.find(name, "/columns")
         except Unanswerable as refusal:
             results[name] = refusal.with_traceback(None)
-    return results
+    builder.prepare(list(offers.values()))
+    for name, offer in offers.items():
+        try:
+            results[name] = builder.build(offer)
+        except Unanswerable as refusal:
+            results[name] = refusal.with_traceback(None)
+    return {name: results[name] for name in names}

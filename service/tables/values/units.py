@@ -1,6 +1,7 @@
 """What is written beside the numbers of a column: a unit, a currency, a multiplier or a publisher's flag."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -28,8 +29,9 @@ _FAMILIES = [
 ]
 _MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Mio": 1e6, "Mio.": 1e6, "B": 1e9, "Bil": 1e9, "bn": 1e9}
 _MULTIPLIERS |= {"Mrd": 1e9, "Mrd.": 1e9, "T": 1e12, "Tri": 1e12}
-# Provisional, estimated, revised and the like, as statistical offices mark them.
-_FLAG = re.compile(r" [bcdefnprsuz]{1,3}| ?(\*+|†|\([A-Za-z]\)|\[[a-z]\])").fullmatch
+# Provisional, estimated, revised and the like, as statistical offices mark them. A symbol is never a unit.
+_SYMBOL_FLAG = re.compile(r" ?([*#†‡¹⁾]+|\([A-Za-z]{1,3}\)|\[[a-z]{1,3}\])$")
+_LETTER_FLAG = re.compile(r" [bcdefinprsuz]{1,3}|[bepr]| ?[A-FPR]").fullmatch
 _CURRENCY = re.compile(CURRENCY_PATTERN).fullmatch
 
 
@@ -41,19 +43,21 @@ class Units(NamedTuple):
     notes: tuple[Note, ...] = ()
 
 
-def common_unit(counts: Mapping[str, int], title: str) -> Units:
-    """Settle on one unit, given how many cells have each suffix, with its leading space if it had one."""
+def _flag_in(suffix: str, with_letters: bool) -> str:
+    if with_letters and _LETTER_FLAG(suffix):
+        return suffix
+    found = _SYMBOL_FLAG.search(suffix)
+    return found[0] if found else ""
+
+
+def _unit_of(counts: Counter[str], title: str) -> Units:
     suffixes = sorted(counts, key=lambda suffix: (-counts[suffix], suffix))
     written = [suffix for suffix in suffixes if suffix]
     if not written:
         return Units(None, {"": 1.0})
     unit = written[0].strip()
-    if "" in counts and _FLAG(written[0]):
-        flags = [suffix for suffix in written if _FLAG(suffix)]
-        message = f"In {title}, the flags after some numbers were ignored: {listed(map(str.strip, flags), 5)}."
-        return Units(None, dict.fromkeys(["", *flags], 1.0), (Note("flags_ignored", message),))
     # After a space, a lone letter is more often a unit: bytes, kelvins.
-    alone = suffixes == written[:1] and len(unit) == 1 and written[0] != unit
+    alone = suffixes == [f" {unit}"] and len(unit) == 1
     if not alone and all(suffix.strip() in _MULTIPLIERS for suffix in written):
         factors = {suffix: _MULTIPLIERS[suffix.strip()] for suffix in written}
         meanings = ", ".join(sorted({f"{suffix.strip()} as {size:,.0f}" for suffix, size in factors.items()}))
@@ -67,3 +71,24 @@ def common_unit(counts: Mapping[str, int], title: str) -> Units:
     others = sorted({suffix.strip() for suffix, factor in factors.items() if factor != 1})
     converted = f"; cells in {listed(others)} were converted" if others else ""
     return Units(unit, factors, (Note("units", f"The values of {title} are in {quoted(unit)}{converted}."),))
+
+
+def common_unit(counts: Mapping[str, int], title: str) -> Units:
+    """Settle on one unit, given how many cells have each suffix, with its leading space if it had one."""
+    written = [suffix for suffix in counts if suffix and not _SYMBOL_FLAG.match(suffix)]
+    # A letter that every cell has is a unit. So is a multiplier, unless other letters stand beside it.
+    with_letters = (
+        len(counts) > 1
+        and all(map(_LETTER_FLAG, written))
+        and not all(suffix.strip() in _MULTIPLIERS for suffix in written)
+        and ("" in counts or not {suffix.strip() for suffix in written} <= {"C", "F"})
+    )
+    flags = {suffix: _flag_in(suffix, with_letters) for suffix in counts}
+    unflagged: Counter[str] = Counter()
+    for suffix, flag in flags.items():
+        unflagged[suffix.removesuffix(flag)] += counts[suffix]
+    name, known, notes = _unit_of(unflagged, title)
+    factors = {suffix: known[unit] for suffix, flag in flags.items() if (unit := suffix.removesuffix(flag)) in known}
+    if found := sorted({flag.strip() for flag in flags.values() if flag}):
+        notes += (Note("flags_ignored", f"In {title}, the flags after some numbers were ignored: {listed(found, 5)}."),)
+    return Units(name, factors, notes)

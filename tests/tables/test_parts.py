@@ -1,0 +1,74 @@
+"""The steps between bytes and a series, each alone."""
+
+import pytest
+
+from service.domain.deadline import Deadline, current_deadline
+from service.errors import Busy, Refusal
+from service.tables import select_many
+from service.tables.formats.blocks import tab_separated
+from service.tables.formats.outline import outline, pieces
+from service.tables.structure.cells import kinds_of
+from service.tables.structure.layout import lay_out
+from service.tables.structure.runs import find_run
+from service.tables.table import Names, distinct
+from tests.tables.samples import DAYS, LIMITS, read, read_all, table
+
+
+def test_kinds_of_cells():
+    assert kinds_of(["", "NA", "-1.5", "$1,200", "<1", "2024-01-31", "Jan 2024", "Peru", "x"]) == "EMNNNDDTT"
+
+
+def test_a_run_and_its_layout():
+    rows = [["Sales"], [], ["Unit", "EUR"], ["day", "v"], *([str(day), "1.5"] for day in DAYS)]
+    run = find_run(rows)
+    assert run.members == list(range(4, 14))
+    layout = lay_out(run)
+    assert (layout.start, layout.anchor, layout.headers, layout.skipped) == (4, 0, [["day", "v"], ["Unit", "EUR"]], 2)
+
+
+def test_names():
+    names = Names(["Close", "close ", "Adj Close"], [("3", 2), ("close", 2)])
+    assert [names.find(name) for name in ("Close", "adj+close", "3", "open")] == [0, 2, 2, None]
+    with pytest.raises(Refusal, match="any of 'Close', 'close '"):
+        names.find("CLOSE")
+    assert distinct(["a", "a", "a_2", "a"]) == ["a", "a_2", "a_2_2", "a_3"]
+
+
+def test_spaces_divide_cells_but_not_a_date_from_its_clock():
+    assert tab_separated(b' 2024-01-31  9:30 PM  "a b"   1\n') == b'2024-01-31 9:30 PM\t"a b"\t1\n'
+
+
+def test_a_long_array_is_parsed_in_pieces():
+    body = b'{"a": "[,]", "v": %s}' % str(list(range(50_000))).encode()
+    parts = list(pieces(body, outline(body, LIMITS)))
+    assert len(parts) > 1
+    assert [item for part in parts for item in part] == list(range(50_000))
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_a_wide_header_over_short_rows_is_refused_before_it_is_padded(as_json):
+    names = [f"c{at}" for at in range(2000)]
+    body = str([names, *[[1, 2]] * 9000]).replace("'", '"') if as_json else ",".join(names) + "\n1,2" * 9000
+    with pytest.raises(Refusal, match="far fewer cells"):
+        read_all(body)
+
+
+def test_a_named_column_of_such_a_table_is_still_read():
+    assert read(",".join(f"c{at}" for at in range(2000)) + "\n1,2" * 9000, "c1").n == 9000
+
+
+def test_many_columns_are_read_in_one_pass():
+    found = table(",".join(["Date,A"] * 30) + "".join("\n" + ",".join([f"{day},1"] * 30) for day in DAYS[:3]))
+    reader, passes = found.reader, []
+    found.reader = lambda *arguments: passes.append(arguments) or reader(*arguments)
+    assert len(select_many(found, LIMITS, None, None, ())) == 30
+    assert len(passes) <= 2
+
+
+def test_the_deadline_stops_reading():
+    token = current_deadline.set(Deadline(60, 0, abandoned=True))
+    try:
+        with pytest.raises(Busy):
+            read("a,b\n1,2\n3,4\n", "a")
+    finally:
+        current_deadline.reset(token)
