@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +11,9 @@ from numpy.typing import NDArray
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
-from service.errors import Unanswerable, listed, quoted
-from service.tables.structure.cells import DATE, EMPTY, MISSING, NUMBER, kinds_of, plain_name, prevailing
+from service.errors import Unanswerable, quoted
+from service.tables.names import distinct
+from service.tables.structure.cells import DATE, EMPTY, MISSING, NUMBER, kinds_of, prevailing
 from service.tables.times.stamps import Stamps
 
 # Text is a polars series of strings. A column that is plainly numbers or ISO times is kept in that smaller form.
@@ -33,42 +33,6 @@ class Loaded(NamedTuple):
     columns: Mapping[int, Column]
     place: Place
     notes: tuple[Note, ...] = ()
-
-
-def _by_plain_name(spellings: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
-    meanings: dict[str, set[int]] = {}
-    for spelling, index in spellings:
-        checkpoint()
-        meanings.setdefault(plain_name(spelling), set()).add(index)
-    return {name: sorted(indexes) for name, indexes in meanings.items()}
-
-
-class Names:
-    """Finds what a user's name means: the name itself, then in any case or spacing, then by another name for it."""
-
-    def __init__(self, names: Sequence[str], aliases: Iterable[tuple[str, int]] = ()) -> None:
-        self._names, self._aliases = names, aliases
-        self._exact = {name: index for index, name in enumerate(names)}
-
-    @cached_property
-    def _loose(self) -> dict[str, list[int]]:
-        return _by_plain_name(self._aliases) | _by_plain_name(self._exact.items())
-
-    def find(self, name: str) -> int | None:
-        if name in self._exact:
-            return self._exact[name]
-        found = self._loose.get(plain_name(name), [])
-        if len(found) > 1:
-            matches = listed(self._names[index] for index in found)
-            raise Unanswerable("ambiguous_column", f"{quoted(name)} could be any of {matches}. Give one in full.")
-        return found[0] if found else None
-
-    def get(self, name: str) -> int | None:
-        """As `find`, but None for a name that could mean several."""
-        try:
-            return self.find(name)
-        except Unanswerable:
-            return None
 
 
 class Label(NamedTuple):
@@ -119,18 +83,6 @@ class Table:
 
     def title(self, index: int) -> str:
         return f"column {quoted(self.names[index])}"
-
-
-def distinct(names: Iterable[str]) -> list[str]:
-    """The names, with a number after each repeat."""
-    taken: dict[str, int] = {}
-    for name in names:
-        unique = name
-        while unique in taken:
-            taken[name] += 1
-            unique = f"{name}_{taken[name]}"
-        taken[unique] = 1
-    return list(taken)
 
 
 def take(column: Column, rows: Rows) -> Column:

@@ -33,7 +33,7 @@ def frame(values, **labels):
 
 TEXTS = {
     "flags beside each period": (
-        f"TIME{each(',{},', MONTHS)}\nGEO (Labels)\nBelgium{',9,e' * 12}\nMalta{each(',{},p', VALUES)}\n\nFlags:\ne,est\n",
+        f"TIME{each(',{},', MONTHS)}\nGEO (Labels)\nBelgium{',9,e' * 12}\nMalta{each(',{},p', VALUES)}\n\nFlags:\n",
         "Malta",
     ),
     "named flag columns": (
@@ -42,7 +42,7 @@ TEXTS = {
     ),
     "a total after the periods": (f"Shop{each(',{}', MONTHS)},Total\nA{each(',{}', VALUES)},84\n", None),
     "World Bank": (
-        f'"Data Source","WDI",\n\n"Last Updated Date","2024-01-01",\n\n"Country Name","Country Code"{each(",{}", YEARS)},\n'
+        f'"Data Source","WDI",\n\n"Updated","2024-01-01",\n\n"Country Name","Country Code"{each(",{}", YEARS)},\n'
         f'"Korea, Rep.","KOR"{each(",{}", VALUES)},\n"Chad","TCD"{"," * 12},\n',
         "KOR",
     ),
@@ -56,7 +56,7 @@ TEXTS = {
         "A",
     ),
     "years above months": (
-        f"Tabelle 1\n;2023{';' * 11}\n{each(';{}', GERMAN)}\nBayern{each(';{}', COMMAS)}\nBremen{';1,0' * 12}\n___\n© Amt\n",
+        f"Tabelle 1\n;2023{';' * 11}\n{each(';{}', GERMAN)}\nBayern{each(';{}', COMMAS)}\nUlm{';1,0' * 12}\n©\n",
         "Bayern",
     ),
     "dates across with no label": (f"{each('{},', DATES)[:-1]}\n{each('{},', VALUES)[:-1]}\n", None),

@@ -30,10 +30,10 @@ def test_shorter_names(name):
     assert read(body, name).column == 'up{job="api",pod="b"}'
 
 
-@pytest.mark.parametrize("copies", [1, 1000])
+@pytest.mark.parametrize("copies", [1, 5000])
 def test_an_infinite_sample_is_a_gap(copies):
-    series = read(reply(result(["1", "+Inf", "-Inf", "NaN", "2"] * copies)))
-    np.testing.assert_array_equal(series.values, [1, GAP, GAP, GAP, 2] * copies)
+    series = read(reply(result(["1", "+Inf", "-Inf", "NaN"] + ["2"] * copies)))
+    np.testing.assert_array_equal(series.values, [1, GAP, GAP, GAP] + [2] * copies)
     assert "infinite_samples" in codes(series)
 
 

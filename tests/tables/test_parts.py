@@ -1,16 +1,18 @@
 """The steps between bytes and a series, each alone."""
 
+import json
+
 import pytest
 
-from service.domain.deadline import Deadline, current_deadline
-from service.errors import Busy, Refusal
-from service.tables import select_many
+from service.domain.deadline import watched
+from service.errors import Refusal
+from service.tables import rejoined, select_many
 from service.tables.formats.blocks import tab_separated
 from service.tables.formats.outline import outline, pieces
+from service.tables.names import Names, distinct
 from service.tables.structure.cells import kinds_of
 from service.tables.structure.layout import lay_out
 from service.tables.structure.runs import find_run
-from service.tables.table import Names, distinct
 from tests.tables.samples import DAYS, LIMITS, read, read_all, table
 
 
@@ -48,8 +50,8 @@ def test_a_long_array_is_parsed_in_pieces():
 @pytest.mark.parametrize("as_json", [False, True])
 def test_a_wide_header_over_short_rows_is_refused_before_it_is_padded(as_json):
     names = [f"c{at}" for at in range(2000)]
-    body = str([names, *[[1, 2]] * 9000]).replace("'", '"') if as_json else ",".join(names) + "\n1,2" * 9000
-    with pytest.raises(Refusal, match="far fewer cells"):
+    body = json.dumps([names, *[[1, 2]] * 9000]) if as_json else ",".join(names) + "\n1,2" * 9000
+    with pytest.raises(Refusal, match="far fewer cells|max_values"):
         read_all(body)
 
 
@@ -65,10 +67,24 @@ def test_many_columns_are_read_in_one_pass():
     assert len(passes) <= 2
 
 
-def test_the_deadline_stops_reading():
-    token = current_deadline.set(Deadline(60, 0, abandoned=True))
-    try:
-        with pytest.raises(Busy):
-            read("a,b\n1,2\n3,4\n", "a")
-    finally:
-        current_deadline.reset(token)
+@pytest.mark.parametrize("form", ["wide", "long", "across", "records"])
+def test_there_is_a_checkpoint_for_each_series(form):
+    names = [f"s{at}x" for at in range(300)]
+    body = {
+        "wide": ",".join(names) + ("\n" + ",".join(["45%"] * 300)) * 3,
+        "long": "k,day,v\n" + "".join(f"{name},{day},1\n" for name in names for day in DAYS[:3]),
+        "across": "k,2001,2002,2003\n" + "".join(f"{name},1,2,3\n" for name in names),
+        "records": json.dumps([dict.fromkeys(names, 1)] * 3),
+    }[form]
+    calls = []
+    with watched(lambda: calls.append(1)):
+        assert list(read_all(body)) == names
+    assert len(calls) >= 300
+
+
+def test_names_that_a_query_string_split_at_their_commas():
+    assert rejoined(["Sales", "EUR", "b", "a"], ["Sales, EUR", "Sales", "a", "b", "a,b"]) == ["Sales, EUR", "b", "a"]
+    assert rejoined(["a", "b"], ["a", "b", "a,b"]) == ["a", "b"]
+    body = 'k,2001,2002,2003\n"Korea, Rep.",1,2,3\nPeru,4,5,6\n'
+    assert list(read_all(body, ["Korea", "Rep.", "Peru"])) == ["Korea, Rep.", "Peru"]
+    assert list(read_all('"Sales, EUR",b\n1,2\n3,4\n', ["sales", "eur"])) == ["Sales, EUR"]

@@ -17,20 +17,11 @@ from service.settings import Limits
 from service.tables.formats.cell_rows import CellRows
 from service.tables.formats.outline import Outline, outline, parse, pieces
 from service.tables.formats.prometheus import is_prometheus, metric_labels, metric_name, read_prometheus
+from service.tables.names import distinct
 from service.tables.structure.cells import DATE, NUMBER, kind_of
 from service.tables.structure.roles import find_time
 from service.tables.structure.rows import compact
-from service.tables.table import (
-    Column,
-    Table,
-    cell_text,
-    column_of,
-    distinct,
-    in_memory,
-    joined,
-    kind_of_column,
-    long_table,
-)
+from service.tables.table import Column, Table, cell_text, column_of, in_memory, joined, kind_of_column, long_table
 from service.tables.times.patterns import names_time
 
 _PLACEHOLDER = "\0longest array"

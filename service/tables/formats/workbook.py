@@ -17,8 +17,9 @@ from service.errors import Unanswerable, listed, quoted
 from service.settings import Limits
 from service.tables.formats.cell_rows import CellRows
 from service.tables.formats.workbook_guard import damaged, guarded
+from service.tables.names import Names
 from service.tables.structure.runs import CONVINCING
-from service.tables.table import Column, Names, Table, cell_text, column_of
+from service.tables.table import Column, Table, cell_text, column_of
 
 _MOST_SHEETS = 50
 # A clock past 24 hours, in a format made for less, comes as a day counted from here.

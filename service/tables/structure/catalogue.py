@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from service.advice import Advice
@@ -9,9 +10,10 @@ from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import Unanswerable, listed, quoted
 from service.settings import Limits
+from service.tables.names import Names, rejoined
 from service.tables.structure import long, roles
 from service.tables.structure.cells import DATE, EMPTY, NUMBER, plain_name
-from service.tables.table import Label, Names, Rows, Table, kind_of_column
+from service.tables.table import Label, Rows, Table, kind_of_column
 from service.tables.times.column import RowTimes
 from service.tables.times.parts import TimeSource, read_source
 from service.tables.values.numbers import Locale
@@ -70,7 +72,7 @@ class Catalogue:
         self.labels = table.labels
         self.source = self._time_source(time_column)
         self._time_named = time_column is not None
-        self._regressors = {self.columns.find(name) for name in regressors}
+        self._regressors = {self.columns.find(name) for name in rejoined(regressors, table.names)}
         self._label_columns: Sequence[int] = ()
         self._possible_labels = long.label_columns(table, self._time_columns)
         self._other_times: dict[TimeSource, RowTimes] = {}
@@ -227,6 +229,12 @@ class Catalogue:
         if index not in self._offers_by_column:
             self._offers_by_column[index] = self._offers_of(long.labelled(self.table, [index], [], self._limits))
         return self._offers_by_column[index].find(name)
+
+    def rejoined(self, pieces: Sequence[str]) -> list[str]:
+        """Names from a list that may have divided some at their commas."""
+        offers = self.offers() if self.labels and len(pieces) > 1 else []
+        aliases = (alias for label in self.labels for alias in label.aliases) if offers else ()
+        return rejoined(pieces, chain(self.table.names, (offer.name for offer in offers), aliases))
 
     @cached_property
     def _choices(self) -> str:

@@ -9,6 +9,7 @@ from service.tables.structure.runs import Row
 from service.tables.times.patterns import names_time
 
 _HAS_UNIT = re.compile(r"[/%°]|^[(\[]").search
+_IS_UNIT = re.compile(r"[(\[%]|in |[0-9]{4} ?= ?100").match
 
 
 class Below(NamedTuple):
@@ -80,7 +81,7 @@ def _merit(headers: list[list[str]], position: int, below: Below) -> _Merit:
     # Above a column of times, rows that do not name it are keys and values, and the first key is the series' name.
     keyed = for_time or below.kinds[below.anchor] == DATE or len(headers) > 3
     return _Merit(
-        is_not_units=not all(cell[:1] in "([" for cell in cells[1:] or cells),
+        is_not_units=not all(not cell or _IS_UNIT(cell) for cell in cells[1:] or cells),
         names_the_time=for_time and words > 0,
         words=words,
         precedence=-position if keyed else position,

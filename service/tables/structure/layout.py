@@ -20,6 +20,9 @@ from service.tables.structure.headers import Below, find_headers
 from service.tables.structure.runs import NO_ROW, Row, Run, anchor_of
 from service.tables.times.patterns import names_time
 
+_BARE = re.compile(r"[-+]?[0-9.,]+").fullmatch
+_FORMAT = re.compile("[0-9]*[A-Za-z]").fullmatch
+
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
@@ -87,11 +90,12 @@ class _Top:
         headed = any(len(row.kinds) == len(usual) and row.text not in known for row in between)
         return start if headed and not all(row.kinds for row in between) else alike[0]
 
-    def _is_row_of_formats(self, start: int) -> bool:
-        """Whether each cell is a count and a letter, as in 20d 14n or 1h 24h, over columns of plain numbers."""
+    def _is_row_of_units(self, start: int) -> bool:
+        """Whether a row's numbers are formats or units, as in 20d 14n or 1000 t, over columns of bare numbers."""
         row, last = self._run.seen[start], self._run.rows[-1]
-        formats = all(re.fullmatch("[0-9]*[A-Za-z]", cell) for cell in row.cells)
-        return formats and len(row.cells) > 1 and any(map(is_plain_number, last.cells))
+        if DATE in row.kinds or len(row.cells) < 2 or any(map(_BARE, row.cells)) or not any(map(_BARE, last.cells)):
+            return False
+        return self._kinds[self._anchor] == DATE or all(map(_FORMAT, row.cells))
 
     def _is_numbered_header(self, start: int) -> bool:
         """Whether a row is 0, 1, …, as pandas heads unnamed columns, or successive years, over cells unlike them."""
@@ -119,7 +123,7 @@ class _Top:
             if not (self._is_data(seen[position]) or (position + 1 == start and self._is_bad_row(position))):
                 break
             start = position
-        if self._is_numbered_header(start) or self._is_row_of_formats(start):
+        if self._is_numbered_header(start) or self._is_row_of_units(start):
             return start + 1
         return self._with_rows_cut_off(start)
 

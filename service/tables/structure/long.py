@@ -12,8 +12,9 @@ from service.domain.deadline import checkpoint
 from service.domain.series.schedule.spacing import JITTER
 from service.domain.series.step import US_PER_DAY
 from service.settings import Limits
+from service.tables.names import distinct
 from service.tables.structure.cells import NUMBER, TEXT
-from service.tables.table import Label, Table, as_text, distinct, filled_down
+from service.tables.table import Label, Table, as_text, filled_down
 from service.tables.times.column import RowTimes
 from service.tables.times.patterns import names_time
 

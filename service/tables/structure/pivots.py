@@ -10,8 +10,9 @@ from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import Unanswerable, quoted
 from service.settings import Limits
+from service.tables.names import distinct
 from service.tables.structure.cells import TEXT
-from service.tables.table import Column, Label, Mask, Table, as_text, distinct, filled_down, joined, long_table
+from service.tables.table import Column, Label, Mask, Table, as_text, filled_down, joined, long_table
 from service.tables.times.column import read_times
 from service.tables.times.patterns import MONTHS
 from service.tables.times.stamps import NO_OFFSET, Stamps

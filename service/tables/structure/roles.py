@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -13,6 +13,13 @@ from service.tables.times.parts import DATE_NAME, PART_OF, TimeSource, is_clock,
 from service.tables.times.patterns import MONTHS, TIME_WORDS, names_time, time_words
 
 _INDEX_NAMES = frozenset(["index", "idx", "id", "#", "no", "no.", "nr", "row", "rownames", "obs", "unnamed: 0"])
+_YEAR = "(1[6-9]|2[01])[0-9]{2}"
+_DECIMAL_YEAR = re.compile(rf"{_YEAR}(\.[0-9]+)?").fullmatch
+_PACKED_DATE_OR_EPOCH = re.compile(rf"{_YEAR}[01][0-9]{{1,3}}|-?[0-9]{{9,19}}(\.[0-9]+)?").fullmatch
+_RECENT_EPOCH = re.compile("1[0-9]{9}([0-9]{3})?").fullmatch
+# Times and row numbers are among the first columns, and a block of a table has no more than this many.
+_LEADING_COLUMNS = 20
+_WIDEST_BLOCK = 50
 
 
 def _numbers(sample: Sequence[str]) -> list[float]:
@@ -33,64 +40,75 @@ def _is_monotonic(sample: Sequence[str]) -> bool:
 
 def _looks_like_calendar(sample: Sequence[str]) -> bool:
     """Successive years, or ordered numbers with the digits of YYYYMM, YYYYMMDD or an epoch."""
-    if not _is_monotonic(sample):
-        return False
-    years = all(re.fullmatch(r"(1[6-9]|2[01])[0-9]{2}(\.[0-9]+)?", cell) for cell in sample)
-    return years or all(
-        re.fullmatch(r"(1[6-9]|2[01])[0-9]{2}[01][0-9]{1,3}|-?[0-9]{9,19}(\.[0-9]+)?", c) for c in sample
-    )
-
-
-def _order(sample: Sequence[str]) -> tuple[bool, bool]:
-    return _looks_like_calendar(sample), _is_monotonic(sample)
+    return _is_monotonic(sample) and (all(map(_DECIMAL_YEAR, sample)) or all(map(_PACKED_DATE_OR_EPOCH, sample)))
 
 
 def _is_steady_epoch(sample: Sequence[str]) -> bool:
-    epochs = all(re.fullmatch(r"1[0-9]{9}([0-9]{3})?", cell) for cell in sample)
-    return epochs and _is_monotonic(sample) and len(_steps(sample)) <= len(sample) / 3
+    return all(map(_RECENT_EPOCH, sample)) and _is_monotonic(sample) and len(_steps(sample)) <= len(sample) / 3
+
+
+def _from_dates(table: Table) -> TimeSource | None:
+    """Of the columns of dates, one that varies, then one with a plain name, then the first."""
+
+    def merit(index: int) -> tuple[bool, bool, int]:
+        return len(set(table.samples[index])) > 1, plain_name(table.names[index]) in TIME_WORDS, -index
+
+    dates = [index for index, kind in enumerate(table.kinds) if kind == DATE]
+    return with_parts(table, max(dates, key=merit)) if dates else None
+
+
+def _from_named_numbers(table: Table) -> TimeSource | None:
+    """Of the numbers under a word for time, those with the most parts, then the likest to a calendar."""
+
+    def merit(source: TimeSource) -> tuple[int, bool, bool]:
+        sample = table.samples[source.indexes[0]]
+        return len(source.indexes), _looks_like_calendar(sample), _is_monotonic(sample)
+
+    named = (index for index, kind in enumerate(table.kinds) if kind == NUMBER and _may_be_time(table.names[index]))
+    source = max((with_parts(table, index) for index in islice(named, _LEADING_COLUMNS)), key=merit, default=None)
+    return source._replace(guessed=len(source.indexes) == 1) if source else None
+
+
+def _from_other_numbers(table: Table) -> TimeSource | None:
+    """Numbers that show by themselves that they are times."""
+    first, headerless = table.samples[0], len(table.unnamed) == len(table.names)
+    calendar = _looks_like_calendar(first)
+    if not calendar and 0 in table.unnamed and (parts := unnamed_parts(table)):
+        return parts
+    if headerless and not calendar:
+        for index, sample in enumerate(table.samples[:_LEADING_COLUMNS]):
+            if _is_steady_epoch(sample):
+                return TimeSource((index,), guessed=True)
+    steady = len(first) > 2 and len(_steps(first)) == 1 and _is_monotonic(first)
+    years = calendar and len(first[0]) == 4
+    if (steady and (headerless or years)) or (calendar and _is_index_name(table, 0)):
+        return TimeSource((0,), guessed=True)
+    return None
 
 
 def find_time(table: Table, chosen: int | None) -> TimeSource | None:
+    """The columns of times: those that go with the one chosen, or else the likeliest."""
     if chosen is not None:
         before = with_parts(table, chosen - 1) if chosen and table.kinds[chosen - 1] == DATE else None
         return before if before and chosen in before.indexes else with_parts(table, chosen)
-    names, samples = table.names, table.samples
-    if dates := [index for index, kind in enumerate(table.kinds) if kind == DATE]:
-        best = max(dates, key=lambda at: (len(set(samples[at])) > 1, plain_name(names[at]) in TIME_WORDS, -at))
-        return with_parts(table, best)
-    numeric = [index for index, kind in enumerate(table.kinds) if kind in (NUMBER, EMPTY)]
-    named = [
-        index for index in numeric if table.kinds[index] == NUMBER and len(numeric) > 1 and _may_be_time(names[index])
-    ]
-    if named:
-        sources = [with_parts(table, index) for index in named[:20]]
-        source = max(sources, key=lambda source: (len(source.indexes), *_order(samples[source.indexes[0]])))
-        return source._replace(guessed=len(source.indexes) == 1)
-    headerless = len(table.unnamed) == len(names)
-    if headerless and len(numeric) > 1 and not _looks_like_calendar(samples[0]):
-        if parts := unnamed_parts(table):
-            return parts
-        if epochs := [index for index in numeric[:20] if _is_steady_epoch(samples[index])]:
-            return TimeSource((epochs[0],), guessed=True)
-    if len(numeric) > 1 and table.kinds[0] == NUMBER:
-        steady = len(samples[0]) > 2 and len(_steps(samples[0])) == 1 and _is_monotonic(samples[0])
-        calendar = _looks_like_calendar(samples[0])
-        if (steady and (headerless or (calendar and len(samples[0][0]) == 4))) or (
-            calendar and _is_index_name(table, 0)
-        ):
-            return TimeSource((0,), guessed=True)
-    if numeric and table.kinds[0] == TEXT and samples[0] and all(map(is_clock, samples[0])):
+    numeric = table.kinds.count(NUMBER) + table.kinds.count(EMPTY)
+    source = _from_dates(table)
+    if not source and numeric > 1:  # the only column of numbers has the values
+        source = _from_named_numbers(table) or _from_other_numbers(table)
+    if not source and numeric and table.samples[0] and all(map(is_clock, table.samples[0])):
         return TimeSource((0,), guessed=True)
-    return None
+    return source
 
 
 def time_beside(table: Table, main: int, column: int) -> TimeSource | None:
     """In tables set side by side, the nearest column to the left that is like the main column of times."""
     names, kinds = table.names, table.kinds
-    for at in range(column - 1, max(main + 1, column - 50), -1):
-        renamed = names[at].rstrip("0123456789")[:-1] == names[main]
+    for at in range(column - 1, max(main + 1, column - _WIDEST_BLOCK), -1):
+        if kinds[at] != kinds[main] or len(set(table.samples[at])) < 2:
+            continue
+        renamed = names[at].rstrip("0123456789")[:-1] == names[main]  # as Date_2 is, or pandas' Date.1
         alike = renamed or (kinds[at] == DATE and time_words(names[at]) == time_words(names[main]))
-        if alike and kinds[at] == kinds[main] and NUMBER in kinds[main + 1 : at] and len(set(table.samples[at])) > 1:
+        if alike and NUMBER in kinds[main + 1 : min(at, main + _WIDEST_BLOCK)]:
             return with_parts(table, at)
     return None
 
@@ -113,22 +131,29 @@ def _is_index_name(table: Table, index: int) -> bool:
     return index in table.unnamed or plain_name(table.names[index]) in _INDEX_NAMES
 
 
+def _counts_rows(table: Table, index: int) -> bool:
+    sample = table.samples[index]
+    if index > 1 or not all(cell.isdigit() for cell in sample) or len(set(sample)) < len(sample):
+        return False
+    # An index keeps its gaps and loses its order when a frame is filtered or sorted.
+    blank = 0 in table.unnamed or plain_name(table.names[0]).startswith("unnamed")
+    if index == 0 and blank and len(table.unnamed) < len(table.names):
+        return True
+    return _is_index_name(table, index) and _steps(sample) in ({1}, {-1})
+
+
+def _repeats_time(table: Table, index: int) -> bool:
+    name = plain_name(table.names[index])
+    is_part = name in PART_OF and name in TIME_WORDS
+    return is_part or (names_time(table.names[index]) and _looks_like_calendar(table.samples[index]))
+
+
 def bookkeeping(table: Table, times: Sequence[int]) -> list[int]:
     """Columns of numbers that count the rows or repeat the times, and so are not offered as values."""
-    found = []
-    for index, name in enumerate(table.names[:20]):
-        if table.kinds[index] != NUMBER or index in times:
-            continue
-        sample = table.samples[index]
-        # An index keeps its gaps and loses its order when a frame is filtered or sorted.
-        whole = all(cell.isdigit() for cell in sample) and len(set(sample)) == len(sample)
-        blank = index == 0 and (len(table.unnamed) < len(table.names)) and (0 in table.unnamed or "nnamed" in name)
-        counts = whole and (blank or (_is_index_name(table, index) and index < 2 and _steps(sample) in ({1}, {-1})))
-        part = plain_name(name) in PART_OF and plain_name(name) in TIME_WORDS
-        if counts or (times and (part or (names_time(name) and _looks_like_calendar(sample)))):
-            found.append(index)
-    others = sum(kind == NUMBER for index, kind in enumerate(table.kinds) if index not in times)
-    return found if len(found) < others else []
+    numeric = [index for index, kind in enumerate(table.kinds) if kind == NUMBER and index not in times]
+    leading = (index for index in numeric if index < _LEADING_COLUMNS)
+    found = [index for index in leading if _counts_rows(table, index) or (times and _repeats_time(table, index))]
+    return found if len(found) < len(numeric) else []
 
 
 def is_believable(times: RowTimes, name: str) -> bool:

@@ -11,10 +11,11 @@ from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import Unanswerable, quoted
 from service.settings import Limits
+from service.tables.names import distinct
 from service.tables.structure.cells import DATE, NUMBER, TEXT
 from service.tables.structure.layout import Layout
 from service.tables.structure.sieve import Block, Sieve
-from service.tables.table import Column, Loaded, Table, as_text, distinct, joined, take
+from service.tables.table import Column, Loaded, Table, as_text, joined, take
 from service.tables.times import stamps
 from service.tables.times.stamps import Integers
 from service.tables.values.numbers import Locale, decimal_mark, plain_floats

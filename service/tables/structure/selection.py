@@ -12,10 +12,11 @@ from service.domain.results import Note
 from service.domain.series.series import Series
 from service.errors import Refusal, Unanswerable, listed, quoted
 from service.settings import Limits
+from service.tables.names import Names
 from service.tables.structure.catalogue import Catalogue, Offer
 from service.tables.structure.cells import DATE
 from service.tables.structure.pivots import upright
-from service.tables.table import Names, Place, Rows, Table, as_text
+from service.tables.table import Place, Rows, Table, as_text
 from service.tables.times.column import RowTimes
 from service.tables.times.grid import Grid, make_grid
 from service.tables.values.missing import without_codes
@@ -28,7 +29,7 @@ class _Builder:
 
     def __init__(self, catalogue: Catalogue, limits: Limits, regressors: Sequence[str]) -> None:
         self._catalogue, self._table, self._limits = catalogue, catalogue.table, limits
-        self._regressors = [self._regressor(name) for name in regressors]
+        self._regressors = [self._regressor(name) for name in catalogue.rejoined(regressors)]
         self._grids: dict[bytes | int, Grid] = {}
         self._readings: dict[int, Readings] = {}
         self._whole_columns: dict[int, Numbers | None] = {}
@@ -154,7 +155,7 @@ class _Builder:
 
 
 def _has_any(catalogue: Catalogue, names: Sequence[str]) -> bool:
-    for name in names:
+    for name in catalogue.rejoined(names):
         try:
             catalogue.find(name)
         except Unanswerable as refusal:
@@ -212,11 +213,12 @@ def select_many(
     limits.require("max_batch_series", len(columns or ()), "series")
     catalogue = _catalogue(table, limits, columns or None, time_column, regressors)
     builder = _Builder(catalogue, limits, regressors)
+    columns = catalogue.rejoined(columns or ())
     offers = {} if columns else {offer.name: offer for offer in builder.offers(with_empty=True)}
     limits.require("max_batch_series", len(offers), "series")
     names = list(dict.fromkeys(columns or offers))
     results: dict[str, Series | Refusal] = {}
-    for name in columns or ():
+    for name in columns:
         try:
             offers[name] = catalogue.find(name, "/columns")
         except Unanswerable as refusal:
