@@ -51,7 +51,7 @@ def test_a_long_array_is_parsed_in_pieces():
 def test_a_wide_header_over_short_rows_is_refused_before_it_is_padded(as_json):
     names = [f"c{at}" for at in range(2000)]
     body = json.dumps([names, *[[1, 2]] * 9000]) if as_json else ",".join(names) + "\n1,2" * 9000
-    with pytest.raises(Refusal, match="far fewer cells|max_values"):
+    with pytest.raises(Refusal, match="far fewer cells"):
         read_all(body)
 
 

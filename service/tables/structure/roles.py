@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from service.tables.structure.cells import DATE, EMPTY, NUMBER, TEXT, plain_name
+from service.tables.structure.cells import DATE, EMPTY, NUMBER, TEXT, kind_of, plain_name
 from service.tables.table import Table
 from service.tables.times.column import RowTimes
 from service.tables.times.parts import DATE_NAME, PART_OF, TimeSource, is_clock, unnamed_parts, with_parts
@@ -57,6 +57,17 @@ def _from_dates(table: Table) -> TimeSource | None:
     return with_parts(table, max(dates, key=merit)) if dates else None
 
 
+def _from_years_and_words(table: Table) -> TimeSource | None:
+    """Years with the names of months or quarters beside them, whatever the columns are called."""
+    for index, (years, words) in enumerate(pairwise(table.samples[:_LEADING_COLUMNS])):
+        if table.kinds[index : index + 2] != [NUMBER, TEXT] or not _DECIMAL_YEAR(years[0] if years else ""):
+            continue
+        if all(kind_of(f"{years[0]} {word}") == DATE for word in words):
+            source = with_parts(table, index)
+            return source if source.within_year else TimeSource((index, index + 1), within_year="month")
+    return None
+
+
 def _from_named_numbers(table: Table) -> TimeSource | None:
     """Of the numbers under a word for time, those with the most parts, then the likest to a calendar."""
 
@@ -94,7 +105,7 @@ def find_time(table: Table, chosen: int | None) -> TimeSource | None:
     numeric = table.kinds.count(NUMBER) + table.kinds.count(EMPTY)
     source = _from_dates(table)
     if not source and numeric > 1:  # the only column of numbers has the values
-        source = _from_named_numbers(table) or _from_other_numbers(table)
+        source = _from_years_and_words(table) or _from_named_numbers(table) or _from_other_numbers(table)
     if not source and numeric and table.samples[0] and all(map(is_clock, table.samples[0])):
         return TimeSource((0,), guessed=True)
     return source

@@ -24,7 +24,7 @@ ALIGNED = " "
 _MOST_ROWS_OF_NAMES = 20
 # A full table has a byte or more for each cell. These allow for rows that leave out their last, empty cells.
 _MOST_CELLS_A_BYTE = 4
-_FREE_CELLS = 200_000
+_FREE_CELLS = 100_000
 
 
 def compact(column: Column, kind: str) -> Column:
