@@ -33,10 +33,15 @@ class Lane:
         self.waiting: list[Place] = []
         self.running_gauge = metrics.RUNNING.labels(name)
         self.waiting_gauge = metrics.QUEUED.labels(name)
+        self.memory_gauge = metrics.MEMORY.labels(name)
 
     @property
     def is_full(self) -> bool:
         return len(self.waiting) + len(self.running) >= self.queue_length + self.slots
+
+    @property
+    def reserved(self) -> int:
+        return sum(place.memory for place in self.running)
 
     def join(self, memory: int, rank: float) -> Place:
         """Take a place. The lowest rank has the next turn."""
@@ -49,10 +54,11 @@ class Lane:
         while self.waiting and len(self.running) < self.slots:
             first = min(self.waiting, key=lambda place: place.rank)
             # Work that needs more memory than the whole lane has runs alone.
-            if self.running and sum(place.memory for place in self.running) + first.memory > self.memory:
+            if self.running and self.reserved + first.memory > self.memory:
                 break
             self.waiting.remove(first)
             self.running.append(first)
             first.turn.set_result(None)
         self.running_gauge.set(len(self.running))
         self.waiting_gauge.set(len(self.waiting))
+        self.memory_gauge.set(self.reserved)

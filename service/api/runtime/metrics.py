@@ -17,6 +17,13 @@ RUNNING = Gauge(
 QUEUED = Gauge(
     "lagwise_work_queued", "Requests waiting for a thread.", ("lane",), multiprocess_mode="livesum", registry=REGISTRY
 )
+MEMORY = Gauge(
+    "lagwise_work_memory_bytes",
+    "Memory set aside for the running work.",
+    ("lane",),
+    multiprocess_mode="livesum",
+    registry=REGISTRY,
+)
 
 
 def exposition() -> bytes:
