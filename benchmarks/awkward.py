@@ -25,7 +25,6 @@ import xlsxwriter
 from benchmarks.harness import Client, megabytes, print_row, reset_peak
 from service.api.analyses import ANALYSES
 from service.api.operations import OPERATIONS
-from service.api.runtime.admission import QUICK_MEMORY
 from service.settings import Limits
 from tests.servers import running
 
@@ -181,6 +180,7 @@ def models():
         times = list(range(values - 2000, values))
         yield Case(f"{name}, times", "theory", as_json({"model": model, "times": times}), {})
     for form in ("csv", "rows", "parquet", "svg"):
+        yield Case(f"columns as {form}", "simulate", as_json({"n": 3, "paths": LIMITS.max_columns}), {"format": form})
         yield Case(f"paths as {form}", "simulate", as_json({"n": 3, "paths": LIMITS.max_paths}), {"format": form})
 
 
@@ -194,20 +194,23 @@ def cases():
     yield from models()
 
 
+def set_aside(client):
+    """The megabytes that each lane has set aside so far."""
+    totals = re.findall(rb"^lagwise_work_memory_bytes_sum\S+ (\S+)", client.call("/metrics")[2], re.MULTILINE)
+    return np.array(totals, float) / 2**20
+
+
 def measure(server, pool, case):
     """The reply's status and code, its time, the probe's longest wait, and the megabytes taken and set aside."""
     probe, worker = Client(server.url), server.workers[0]
-    idle, longest, reserved = reset_peak(worker), 0.0, 0.0
+    before, idle, longest = set_aside(probe), reset_peak(worker), 0.0
     reply = pool.submit(Client(server.url).call, f"/v1/{case.route}?{urlencode(case.query, safe=',')}", case.body)
     while not reply.done():
         longest = max(longest, probe.call("/healthz")[0])
-        seconds, _, metrics = probe.call("/metrics")
-        lanes = re.findall(rb"^lagwise_work_memory_bytes\S+ (\S+)", metrics, re.MULTILINE)
-        reserved, longest = max(reserved, sum(map(float, lanes)) / 2**20), max(longest, seconds)
         time.sleep(0.01)
     seconds, status, content = reply.result()
     code = "" if status == 200 else json.loads(content)["code"]
-    return status, code, seconds, longest, megabytes(worker, "VmHWM") - idle, reserved
+    return status, code, seconds, longest, megabytes(worker, "VmHWM") - idle, max(set_aside(probe) - before)
 
 
 def main():
@@ -228,7 +231,7 @@ def main():
             checks = {
                 "probe": probe > LONGEST_PROBE,
                 "deadline": seconds > DEADLINE + LONGEST_OVERRUN,
-                "memory": taken > max(reserved, QUICK_MEMORY / 2**20) + SLACK_MB,
+                "memory": taken > reserved + SLACK_MB,
                 "status": status == 500,
             }
             faults = [name for name, has_failed in checks.items() if has_failed]

@@ -29,6 +29,7 @@ Work = Generator[Need, None, Reply]
 
 BRIEF_ROWS = 50
 BYTES_A_ROW = 1000
+BYTES_A_COLUMN = 8000
 BYTES_A_PIXEL = 16
 
 
@@ -98,7 +99,12 @@ def analyze_batch(model: type[BatchRequest], incoming: Incoming, limits: Limits)
 def run_model(model: type[SimulateRequest | TheoryRequest], incoming: Incoming, limits: Limits) -> Work:
     request, _ = yield from _read(model, incoming, limits)
     chosen = replies.chosen_format(request, incoming.accept)
-    yield _step(request, chosen, request.values * Options.BYTES_A_VALUE, request.is_brief, limits)
+    memory = request.values * Options.BYTES_A_VALUE
+    if chosen in replies.TABLE_WRITERS and isinstance(request, SimulateRequest):  # a path is a column
+        memory += request.paths * BYTES_A_COLUMN
+        if chosen in ("parquet", "arrow"):
+            limits.require("max_columns", request.paths, "paths for Parquet or Arrow", Unanswerable)
+    yield _step(request, chosen, memory, request.is_brief, limits)
     result = worded(request.run())
     checkpoint()
     return replies.of_result(result, None, request, chosen)

@@ -103,14 +103,15 @@ def _as_text(text: str) -> str:
 
 
 def _disarmed(column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String or not (suspect := column.str.contains(MAY_HOLD_FORMULA)).any():
+    if not (suspect := column.str.contains(MAY_HOLD_FORMULA)).any():
         return column
     return column.replace({text: _as_text(text) for text in column.filter(suspect).unique()})
 
 
 def to_csv(table: Table | pl.DataFrame) -> bytes:
-    columns = {_as_text(column.name): _disarmed(column) for column in to_frame(table).get_columns()}
-    return _written(pl.DataFrame(columns).write_csv)
+    frame = to_frame(table)
+    frame = frame.with_columns(_disarmed(frame[name]) for name, dtype in frame.schema.items() if dtype == pl.String)
+    return _written(frame.rename(_as_text).write_csv)
 
 
 def _with_real_times(frame: pl.DataFrame) -> pl.DataFrame:

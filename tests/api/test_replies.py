@@ -2,7 +2,6 @@
 
 import csv
 import io
-from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -40,8 +39,8 @@ def assert_rows_and_csv_agree(client, path, body):
 def example(path):
     operation = next(operation for operation in OPERATIONS if operation.path == path)
     body = next(iter(examples.objects(operation).values()))
-    names = get_args(get_args(operation.request.model_fields["table"].annotation)[0])
-    return body, names
+    own, summary = list(results.tables_of(operation.result)), [] if operation.tag == "models" else ["summary"]
+    return body, list(dict.fromkeys(summary + own if operation.tag == "batches" else own + summary))
 
 
 @pytest.mark.parametrize("path", [operation.path for operation in OPERATIONS if operation.tag != "batches"])

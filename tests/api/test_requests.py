@@ -125,7 +125,7 @@ def test_the_declared_charset_is_used(client, way):
     assert client.post("/v1/transform", **ways[way]).json()["data"]["column"] == name
 
 
-@pytest.mark.parametrize("columns", ['"Sales, EUR",b', '["Sales, EUR", "b"]'])
+@pytest.mark.parametrize("columns", ["Sales, EUR,b", '"Sales, EUR",b', '["Sales, EUR", "b"]'])
 def test_columns_can_name_one_with_a_comma(client, columns):
     table = '"Sales, EUR",b,c\n1,2,3\n4,5,7\n9,1,1\n'
     results = client.post("/v1/batch/transform", params={"columns": columns}, content=table).json()["results"]

@@ -84,7 +84,10 @@ def _member(series: Mapping[str, Any], name: str) -> Floats | Timed:
 
 def _from_members(request: ManySeries, beside: Beside, limits: Limits) -> dict[str, Series | Refusal]:
     members = request.series or {}
-    names = request.columns or [name for name in members if isinstance(beside, Mapping) or name not in beside]
+    if not isinstance(beside, Mapping):
+        beside = tables.rejoined(beside, members)
+    asked = tables.rejoined(request.columns or (), members)
+    names = asked or [name for name in members if isinstance(beside, Mapping) or name not in beside]
     if not names:
         raise _no_series('{"a": [1.2, 0.7, …], "b": […]}')
     limits.require("max_batch_series", len(names), "series")

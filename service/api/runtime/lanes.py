@@ -33,7 +33,7 @@ class Lane:
         self.waiting: list[Place] = []
         self.running_gauge = metrics.RUNNING.labels(name)
         self.waiting_gauge = metrics.QUEUED.labels(name)
-        self.memory_gauge = metrics.MEMORY.labels(name)
+        self.memory_summary = metrics.MEMORY.labels(name)
 
     @property
     def is_full(self) -> bool:
@@ -58,7 +58,7 @@ class Lane:
                 break
             self.waiting.remove(first)
             self.running.append(first)
+            self.memory_summary.observe(first.memory)
             first.turn.set_result(None)
         self.running_gauge.set(len(self.running))
         self.waiting_gauge.set(len(self.waiting))
-        self.memory_gauge.set(self.reserved)

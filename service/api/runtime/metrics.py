@@ -2,7 +2,7 @@
 
 import os
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Summary, generate_latest, multiprocess
 
 REGISTRY = CollectorRegistry()
 BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
@@ -17,13 +17,7 @@ RUNNING = Gauge(
 QUEUED = Gauge(
     "lagwise_work_queued", "Requests waiting for a thread.", ("lane",), multiprocess_mode="livesum", registry=REGISTRY
 )
-MEMORY = Gauge(
-    "lagwise_work_memory_bytes",
-    "Memory set aside for the running work.",
-    ("lane",),
-    multiprocess_mode="livesum",
-    registry=REGISTRY,
-)
+MEMORY = Summary("lagwise_work_memory_bytes", "Memory set aside for each turn.", ("lane",), registry=REGISTRY)
 
 
 def exposition() -> bytes:
