@@ -2,7 +2,7 @@
 
 import argparse
 
-from service.domain.modelling.fit import fit
+from service.domain.modelling.fitting.fit import fit
 from service.domain.series.series import Series
 from tests.reference.arima_cases import ask_r, cases, exact_best
 

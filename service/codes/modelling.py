@@ -1,5 +1,50 @@
 """The codes of transforms, fitting and diagnosis, with their meanings."""
 
-PROBLEMS: dict[str, str] = {}
+PROBLEMS: dict[str, str] = {
+    "missing_values": "The series has gaps, and the request refused them.",
+    "not_positive": "A logarithm was asked of a value that is zero or negative.",
+    "division_by_zero": "A percentage change was asked from a zero.",
+    "no_clock_times": "A rate per second was asked of a series without dates.",
+    "not_a_counter": "A rate was asked of a series with a negative value.",
+    "deterministic_series": "The model's trend and terms leave nothing random to fit.",
+    "not_estimable": "Rounding overwhelms the likelihood of this model.",
+    "no_period": "A seasonal order was given, and there is no whole period for it.",
+    "season_too_long": "The seasonal model is too large to fit. A cycle can hold that period.",
+    "no_future_regressors": "A forecast lacks the future values of some regressors.",
+}
 
-NOTES: dict[str, str] = {}
+NOTES: dict[str, str] = {
+    "ends_trimmed": "Missing values at the ends were left out.",
+    "gaps_kept": "Missing values stay in place as gaps.",
+    "gaps_dropped": "Missing values were dropped, so values on either side are now neighbours.",
+    "negative_base": "A percentage change was taken from negative values.",
+    "regressors_not_transformed": "The transforms were applied to the response only.",
+    "forecast_of_transformed": "A transform has no inverse, so the forecast is not in the units that were sent.",
+    "trend_absorbed": "Two differences remove the trend that was asked for.",
+    "regressor_absorbed": "The chosen trend and differences already account for a regressor.",
+    "regressors_not_in_model": "The model object leaves out the regressors' effects.",
+    "season_left": "The residuals of a given model have a season.",
+    "fixed_season": "A seasonal MA root is on the unit circle: the pattern does not change.",
+    "ar_root_near_boundary": "An AR root is at the edge of stationarity.",
+    "ma_root_near_boundary": "An MA root is at the edge of invertibility.",
+    "near_cancelling_roots": "An AR and an MA root nearly cancel.",
+    "not_converged": "The search stopped while the likelihood was still rising.",
+    "few_values": "There are fewer than five values for each parameter.",
+    "almost_deterministic": "The model predicts the series almost exactly.",
+    "little_precision": "The noise lies in the last digits that the values hold.",
+    "no_standard_errors": "Standard errors are null, for the reason given.",
+    "no_residual_test": "The residuals could not be tested, for the reason given.",
+    "no_arch_effect": "GARCH noise was asked for, and the variance is constant.",
+    "garch_near_boundary": "Changes in the GARCH variance hardly fade.",
+    "omega_rescaled": "GARCH's omega is given as a share of sigma squared, to stay within float64.",
+    "order_from_part": "The orders were chosen on a stretch of a long series.",
+    "tests_on_part": "Some tests are of the latest values of a long series.",
+    "differencing_uncertain": "Another number of differences fits almost as well.",
+    "spike": "The series has one or more lone spikes.",
+    "burst": "The series has one or more runs of unusual values.",
+    "recent_shift": "The last values depart from the rest, and may be a new level.",
+    "level_shift": "The level changes for good.",
+    "trend_break": "The slope changes for good.",
+    "variance_shift": "The size of the noise changes for good.",
+    "flatline": "The series stops moving for a while.",
+}

@@ -11,9 +11,11 @@ from statsmodels.tools.numdiff import approx_hess3
 from statsmodels.tsa.arima.model import ARIMA
 
 from service.domain.deadline import watched
-from service.domain.modelling.estimation.estimate import estimate_arma
-from service.domain.modelling.fit import fit
+from service.domain.modelling.estimation.design import Design
+from service.domain.modelling.estimation.estimate import estimate
+from service.domain.modelling.fitting.fit import fit
 from service.domain.modelling.lazy import lazy
+from service.domain.modelling.structure import Structure
 from service.domain.processes import arma
 from service.domain.processes.model import Model
 from service.domain.series.series import Series
@@ -77,9 +79,9 @@ def test_standard_errors_come_from_the_hessian():
 def test_covariance_is_the_inverse_hessian_of_statsmodels_likelihood():
     shocks = noise(201)
     values, design = gapped(ar(0.6, shocks[1:] + 0.4 * shocks[:-1]), [9, 50]), noise(600, 1).reshape(3, 200)
-    found = estimate_arma(values, design, 1, 1)
+    found = estimate(Design.of(values, design, ()), Structure(1, 0, 1))
     peer = ARIMA(values, design.T, (1, 0, 1), trend="n")
-    point = np.concatenate((found.coefficients, found.ar, found.ma, [found.sigma**2]))
+    point = np.concatenate((found.coefficients, found.factors.ar, found.factors.ma, [found.sigma**2]))
     order = np.ix_([3, 4, 0, 1, 2], [3, 4, 0, 1, 2])
     assert found.log_likelihood == pytest.approx(peer.loglike(point), abs=1e-6)
     assert found.covariance == pytest.approx(np.linalg.inv(-approx_hess3(point, peer.loglike))[order], abs=2e-6)
@@ -88,8 +90,8 @@ def test_covariance_is_the_inverse_hessian_of_statsmodels_likelihood():
 def test_many_regressors_get_their_generalised_least_squares_coefficients():
     design = noise(30 * 300, 1).reshape(30, 300)
     values = design.sum(axis=0) + ar(0.7, noise(300))
-    found = estimate_arma(values, design, 1, 0)
-    correlation = found.ar[0] ** np.abs(np.subtract.outer(range(300), range(300)))
+    found = estimate(Design.of(values, design, ()), Structure(1))
+    correlation = found.factors.ar[0] ** np.abs(np.subtract.outer(range(300), range(300)))
     assert found.coefficients == pytest.approx(GLS(values, design.T, correlation).fit().params, abs=1e-8)
 
 

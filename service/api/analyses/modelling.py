@@ -1,33 +1,73 @@
 """The routes that fit and name a model."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
-from service.api.analyses.options import Options, Tested
-from service.api.requests import Count, Demand, Size
+from service.api.analyses.options import Options, Tested, WithRegressors
+from service.api.requests import Demand, NamedNumbers
 from service.domain.batch import Row
+from service.domain.gate import Count, Size, Trend
 from service.domain.modelling.diagnosis.diagnose import Diagnosis, diagnose
-from service.domain.modelling.fit import Fit, fit
+from service.domain.modelling.fitted import NoiseKind
+from service.domain.modelling.fitting.fit import fit
+from service.domain.modelling.fitting.reply import Fit
+from service.domain.modelling.structure import ORDER_COLUMNS, Order
+from service.domain.series.preparation import with_future
 from service.domain.series.series import Series
+from service.errors import Unanswerable, listed
+
+TABLE_HORIZON = 10  # when the forecast table is asked for without a horizon
 
 
-def _order_columns(order: Any) -> Row:
-    return dict(zip("pdq", order or (None,) * 3, strict=True))
+def _few_differences(order: list[int]) -> list[int]:
+    if order[1] > 2:
+        raise ValueError("should have d of 0, 1 or 2")
+    return order
 
 
-class FitModel(Tested):
-    """An ARIMA model, of given or chosen order, with forecasts."""
+OrderOption = Annotated[list[Size], Field(min_length=3, max_length=3), AfterValidator(_few_differences)]
+
+
+def _as_order(option: list[int] | None) -> Order | None:
+    return (option[0], option[1], option[2]) if option else None
+
+
+def _order_columns(result: Fit | Diagnosis) -> Row:
+    orders: list[Any] = [*(result.order or [None] * 3), *(result.seasonal_order or [None] * 3)]
+    return dict(zip(ORDER_COLUMNS, orders, strict=True))
+
+
+class WithFutureRegressors(WithRegressors):
+    future_regressors: NamedNumbers | None = None
+    """Each regressor's values at the steps to forecast. A table gives them as last rows with the response blank."""
+
+    def prepared(self, series: Series) -> Series:
+        future = self.future_regressors or {}
+        if unknown := future.keys() - series.regressors.keys():
+            raise Unanswerable(
+                "unknown_column",
+                f"There are future values of {listed(sorted(unknown))}, which is not among the regressors.",
+                "/future_regressors",
+            )
+        return super().prepared(with_future(series, future))
+
+
+class FitModel(WithFutureRegressors):
+    """A seasonal ARIMA model with regressors, given or chosen, and its forecasts."""
 
     LIMITED: ClassVar = {"horizon": "max_horizon", "lags": "max_lags"}
 
-    order: list[Size] | None = Field(default=None, min_length=3, max_length=3)
-    """[p, d, q], with d at most 2; chosen if absent."""
-    trend: Literal["none", "constant", "linear", "drift"] | None = None
-    """With d = 0, `constant` is a mean and `linear` adds a slope. With d = 1, any but `none` is a drift."""
-    noise: Literal["gaussian", "garch"] = "gaussian"
-    """The innovations: independent normal, or GARCH(1,1)."""
+    order: OrderOption | None = None
+    """[p, d, q], with d at most 2. If absent, the model is the one that `diagnose` chooses, events and seasons too."""
+    seasonal_order: OrderOption | None = None
+    """[P, D, Q], at the first whole period. Beside `order`, any other period that is given gets a cycle."""
+    trend: Literal[Trend, "drift"] | None = None
+    """Without differences, `constant` is a mean and `linear` adds a slope. With one, any but `none` is a drift."""
+    noise: NoiseKind | None = None
+    """The innovations: independent normal, or GARCH(1,1) with normal or Student's t shocks. If absent, normal, unless
+    the model is chosen and the series is weak white noise."""
     horizon: Size = 0
     """Steps to forecast."""
     lags: Count | None = None
@@ -35,32 +75,33 @@ class FitModel(Tested):
     include_residuals: bool = False
     """Whether to return the residuals."""
 
-    @field_validator("order")
-    @classmethod
-    def _differences(cls, order: list[int] | None) -> list[int] | None:
-        if order and order[1] > 2:
-            raise ValueError("should have d of 0, 1 or 2")
-        return order
-
     def demands(self) -> Iterator[Demand]:
         yield from super().demands()
-        yield "max_fit_order", max(self.order or [0]), "AR or MA terms"
+        yield "max_fit_order", max([0, *(self.order or ()), *(self.seasonal_order or ())]), "AR or MA terms"
+
+    def _horizon(self, series: Series) -> int:
+        """Asking for the forecast table computes it, as far as any regressors are known."""
+        if self.horizon or getattr(self, "table", None) != "forecast":
+            return self.horizon
+        known = min(map(len, series.origin.future_regressors.values()), default=0) - series.origin.overhang
+        return min(known, TABLE_HORIZON) if known > 0 else TABLE_HORIZON
 
     def run(self, series: Series) -> Fit:
-        order = (self.order[0], self.order[1], self.order[2]) if self.order else None
-        trend = "linear" if self.trend == "drift" else self.trend
-        residuals = self.include_residuals or vars(self)["format"] in ("svg", "png")
-        return fit(series, order, trend, self.noise, self.horizon, residuals, self.lags, self.alpha)
-
-    def seconds(self, n: int) -> float:
-        # The search for starting points is on a stretch of at most 20,000 values; its cost grows with the order.
-        terms = self.order[0] + self.order[2] + 1 if self.order else 8
-        search = (min(n, 20_000) + 1000) * terms**2 * 1e-7 + terms**3 * 4e-5 * (terms > 8)
-        return 3e-3 + search + n * (terms**2 * 2e-8 + (self.noise == "garch") * 3e-6)
+        return fit(
+            series,
+            order=_as_order(self.order),
+            seasonal_order=_as_order(self.seasonal_order),
+            trend="linear" if self.trend == "drift" else self.trend,
+            noise=self.noise,
+            horizon=self._horizon(series),
+            include_residuals=self.include_residuals,
+            lags=self.lags,
+            alpha=self.alpha,
+        )
 
     @staticmethod
     def headline(result: Fit) -> Row:
-        return _order_columns(result.order) | {f"estimate_{row.name}": row.estimate for row in result.rows}
+        return _order_columns(result) | {f"estimate_{row.name}": row.estimate for row in result.rows}
 
 
 class Diagnose(Tested):
@@ -69,12 +110,9 @@ class Diagnose(Tested):
     def run(self, series: Series) -> Diagnosis:
         return diagnose(series, self.alpha)
 
-    def seconds(self, n: int) -> float:
-        return 0.01 + min(n, 10_000) * 1e-5 + n * 1e-6
-
     @staticmethod
     def headline(result: Diagnosis) -> Row:
-        return _order_columns(result.order)
+        return _order_columns(result)
 
 
 ANALYSES: dict[str, type[Options]] = {

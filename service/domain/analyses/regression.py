@@ -14,7 +14,9 @@ from service.domain.analyses.portmanteau import Portmanteau, ljung_box
 from service.domain.analyses.significance import ChiSquaredTest, HypothesisTest, chi_squared_p, outcome
 from service.domain.analyses.unit_root import adf, dickey_fuller_p
 from service.domain.deadline import checkpoint
-from service.domain.modelling.estimation.estimate import estimate_arma
+from service.domain.modelling.estimation.design import Design
+from service.domain.modelling.estimation.estimate import estimate as maximum_likelihood
+from service.domain.modelling.structure import Structure
 from service.domain.numerics.autoregression import lagrange_multiplier
 from service.domain.numerics.kernels import Floats
 from service.domain.numerics.least_squares import LeastSquares, Trend, least_squares, with_gaps
@@ -120,7 +122,8 @@ def _autoregressive(series: Series, fitted: LeastSquares) -> Estimate:
     """Exact maximum likelihood, as a correction to least squares in its orthonormal basis."""
     refuse_exact_fit(fitted)
     (k, n), (e, size) = fitted.basis.shape, _unit_residuals(fitted)
-    found = estimate_arma(with_gaps(e, series), with_gaps(fitted.basis * math.sqrt(n), series, 0.0), 1, 0)
+    design = Design.of(with_gaps(e, series), with_gaps(fitted.basis * math.sqrt(n), series, 0.0), lags=())
+    found = maximum_likelihood(design, Structure(p=1))
     solver, covariance = fitted.solver * math.sqrt(n), found.covariance
     if covariance is None:
         covariance = np.full((k + 1, k + 1), np.nan)
@@ -133,7 +136,7 @@ def _autoregressive(series: Series, fitted: LeastSquares) -> Estimate:
         1 - (1 - fitted.r_squared) * (1 + float(found.coefficients @ found.coefficients)),
         found.sigma * size,
         found.log_likelihood - n * math.log(size),
-        float(found.ar[0]),
+        float(found.factors.ar[0]),
         math.sqrt(covariance[0, 0]),
     )
 

@@ -1,97 +1,125 @@
-"""A series with its differencing and trend decided, and the way back from an estimate to the series' own units."""
+"""A series with its differences and terms decided, on the standard scale on which it is estimated."""
 
 import math
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import numpy as np
-from pydantic import ValidationError
 
-from service.domain.modelling.estimation.estimate import ArmaEstimate
-from service.domain.modelling.estimation.garch import GarchEstimate
-from service.domain.modelling.estimation.problem import Problem
-from service.domain.modelling.estimation.search import Search
-from service.domain.modelling.lazy import lazy
+from service.domain.gate import Trend
+from service.domain.modelling.estimation.design import Design
+from service.domain.modelling.structure import Structure, differenced
+from service.domain.modelling.terms import Drift, Level, Regressor, Term, trend_terms
 from service.domain.numerics.kernels import Floats
-from service.domain.processes.model import Model, Noise
-from service.domain.series.series import PRECISION, Series, Standardized
-from service.errors import Unanswerable
-
-Trend = Literal["none", "constant", "linear"]
-
-
-def terms(d: int, trend: Trend) -> list[str]:
-    """The names of the deterministic terms."""
-    return [] if trend == "none" else ["drift"] if d else ["mean"] if trend == "constant" else ["mean", "slope"]
+from service.domain.series.series import PRECISION, Series
+from service.errors import Unanswerable, quoted
 
 
 class Specification:
-    """Everything about a model but p and q. With d > 0, any trend but `none` is a drift."""
+    """Everything about a model but its AR and MA orders, which `structure` is not read for.
 
-    def __init__(self, series: Series, standard: Standardized, d: int, trend: Trend) -> None:
-        self.series, self.standard, self.d = series, standard, d
-        self.trend: Trend = "constant" if d and trend == "linear" else trend
-        self.terms = terms(d, trend)
-        length = len(standard.z)
-        values = standard.z if standard.observed is None else np.where(standard.observed, standard.z, np.nan)
-        # A model without a mean describes the level too.
-        self.level = standard.mean if d or self.terms else 0.0
-        if self.level != standard.mean:
-            values = values + standard.mean / standard.scale
-        self.problem = Problem.of(values, self.design(d, length), d)
-        rounding = series.resolution / standard.scale * 2**d + (0 if d else PRECISION * math.sqrt(length))
-        if self.problem.scale <= rounding:
+    The response is `(values - level) / scale`, and a term's column `(column - center) / unit`.
+    """
+
+    def __init__(self, series: Series, structure: Structure, trend: Trend, others: Sequence[Term] = ()) -> None:
+        self.series, self.differences, self.others = series, structure.differences_only, tuple(others)
+        self.trend: Trend = "constant" if structure.lags and trend == "linear" else trend
+        self.terms = (*trend_terms(structure, trend), *others)
+        self.names = [name for term in self.terms for name in term.names]
+        edges = list(accumulate((len(term.names) for term in self.terms), initial=0))
+        self.rows = {term: slice(*edge) for term, edge in zip(self.terms, pairwise(edges), strict=True)}
+        standard = series.standardized(structure.start_up + len(self.names) + 2, "This model")
+        # A model without a mean or a difference describes the level too.
+        self.has_level = bool(structure.lags) or trend != "none"
+        self.level, self.scale = standard.mean if self.has_level else 0.0, standard.scale
+        self.centers, self.units = self._rescaling()
+        values = standard.z if self.has_level else standard.z + standard.mean / standard.scale
+        if standard.observed is not None:
+            values = np.where(standard.observed, values, np.nan)
+        self.design = Design.of(values, self.columns(structure.start_up, len(values)), structure.lags)
+        self._refuse_exact()
+
+    def _rescaling(self) -> tuple[Floats, Floats]:
+        centers, units = np.zeros(len(self.names)), np.ones(len(self.names))
+        for term, rows in self.rows.items():
+            if term.RESCALED:
+                row = rows.start
+                column = Series(term.columns(self.series, np.arange(float(len(self.series.values)))))
+                low, high = column.extent[1:]
+                if self.has_level:
+                    centers[row] = low / 2 + high / 2
+                # An infinite unit turns what is only rounding into zeros.
+                is_flat = column.is_constant and (self.has_level or not column.largest)
+                units[row] = math.inf if is_flat else max(high - centers[row], centers[row] - low)
+        return centers, units
+
+    @property
+    def absorbed(self) -> list[str]:
+        """The regressors that add nothing to the trend, the differences and the regressors before them."""
+        regressors = (term for term in self.terms if isinstance(term, Regressor))
+        return [term.name for term in regressors if self.rows[term].start not in self.design.kept]
+
+    def require_regressors(self) -> None:
+        """Refuse a regressor that adds nothing. Any other such term is simply left out."""
+        if absorbed := self.absorbed:
+            after = ", after differencing," if self.differences.lags else ""
+            raise Unanswerable(
+                "collinear_regressors",
+                f"The regressor {quoted(absorbed[0])} is{after} constant or a linear combination of the trend and the "
+                "other regressors. Leave it out.",
+            )
+
+    def _refuse_exact(self) -> None:
+        count = len(self.differences.lags)
+        drift = 0 if count else PRECISION * math.sqrt(len(self.series.values))  # of a line built by repeated addition
+        if self.design.scale <= self.series.resolution / self.scale * 2 ** (count / 2) + drift:
+            is_line = not self.others and not self.differences.D
+            shape = "a line or a parabola" if count > 1 else "a straight line"
             raise Unanswerable(
                 "deterministic_series",
-                f"The series is {'a line or a parabola' if d == 2 else 'a straight line'}, up to rounding, so this "
-                "model has no random part to fit. Use regression to measure the trend.",
+                f"The series is {shape if is_line else 'fixed by its trend, season and other terms'}, up to rounding, "
+                "so this model has no random part to fit.",
             )
 
-    @lazy
-    def search(self) -> Search:
-        """A quick search, for comparing orders."""
-        return Search(self.problem, thorough=False)
+    def levels(self, start: int, stop: int) -> Floats:
+        """A standardized row for each of `names`, at some positions. A drift's row is for the differences."""
+        positions, levels = np.arange(float(start), stop), np.empty((len(self.names), stop - start))
+        for term, rows in self.rows.items():
+            levels[rows] = term.columns(self.series, positions)
+            if term.RESCALED:
+                levels[rows] = (levels[rows] - self.centers[rows]) / self.units[rows]
+        return levels
 
-    def design(self, start: int, stop: int) -> Floats:
-        """The deterministic terms at some positions. Time runs from -1/2 to 1/2 over the series."""
-        design = np.ones((len(self.terms), stop - start))
-        if "slope" in self.terms:
-            design[1] = np.arange(start + 1, stop + 1) / len(self.standard.z) - 0.5
-        return design
+    def columns(self, start: int, stop: int) -> Floats:
+        """The same rows, differenced."""
+        rows = differenced(self.levels(start - self.differences.start_up, stop), self.differences.lags)
+        if self.terms[:1] == (Drift(),):
+            rows[0] = 1
+        return rows
 
+    @property
     def conversion(self) -> Floats:
-        """The matrix from the coefficients of `design` to `terms`, in standard deviations of the series."""
-        if "slope" in self.terms:
-            return np.array([[1, -0.5], [0, 1 / len(self.standard.z)]])
-        return np.eye(len(self.terms))
+        """The matrix from the design's coefficients to those of the terms, in standard deviations of the series."""
+        kept = self.design.kept
+        matrix = np.diag(1 / self.units[kept])
+        if self.terms[:1] == (Level(),):
+            matrix[0, 1:] = -(self.centers / self.units)[kept[1:]]
+        return matrix
 
-    def deterministic(self, estimate: ArmaEstimate) -> dict[str, float]:
-        """The estimates of `terms` in the units of the series."""
-        values = (self.conversion() @ estimate.coefficients).tolist()
-        return {
-            name: value * self.standard.scale + self.level * (name == "mean")
-            for name, value in zip(self.terms, values, strict=True)
-        }
+    def in_own_units(self, coefficients: Floats) -> Floats:
+        """From the design's coefficients, one for each of `names`; 0 for a term that was left out."""
+        values = np.zeros(len(self.names))
+        with np.errstate(over="ignore"):
+            values[self.design.kept] = self.conversion @ coefficients * self.scale
+        if self.terms[:1] == (Level(),):
+            values[0] += self.level
+        return values
 
-    def model(self, estimate: ArmaEstimate) -> Model:
-        scale, noise = self.standard.scale, Noise()
-        if isinstance(estimate, GarchEstimate):
-            omega, alpha, beta = estimate.garch.tolist()
-            # `sigma` sets the units, so an omega that float64 cannot hold may stay standardized.
-            rescaled = omega * scale * scale
-            noise = Noise(type="garch", omega=rescaled if 1e-307 < rescaled < 1e300 else omega, alpha=alpha, beta=beta)
-        trend = self.deterministic(estimate)
-        try:
-            return Model(
-                ar=estimate.ar.tolist(),
-                d=self.d,
-                ma=estimate.ma.tolist(),
-                mean=trend.get("mean"),
-                slope=trend.get("slope"),
-                drift=trend.get("drift"),
-                sigma=estimate.sigma * scale,
-                noise=noise,
-            )
-        except ValidationError:
-            raise Unanswerable(
-                "out_of_range", "The estimates are too extreme for float64. Rescale the series."
-            ) from None
+    def adjusted(self, coefficients: Floats) -> Series:
+        """The series less what the terms other than the trend contribute."""
+        weights = np.zeros(len(self.names))
+        weights[self.design.kept] = coefficients
+        weights[: len(self.terms) - len(self.others)] = 0
+        rest = self.series.values - self.scale * (weights @ self.levels(0, len(self.series.values)))
+        return replace(self.series, values=rest, regressors={}, rounding=self.series.resolution)

@@ -1,6 +1,6 @@
 """Levinson's recursion, which links AR coefficients, partial autocorrelations and autocorrelations.
 
-`step_up` and `step_down` are for use inside kernels. They take a vector and a float, or an array of lanes and lanes.
+`step_up` and `step_down` are for use inside kernels. They take a vector and a float, or an array of packs and a pack.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from numba.extending import overload, register_jitable
 
 from service.domain.numerics.kernels import VECTOR, Floats, kernel
-from service.domain.numerics.lanes import load, store
+from service.domain.numerics.packs import load, store
 
 
 def _get(array: Floats, row: int) -> Any:
@@ -21,25 +21,25 @@ def _set(array: Floats, row: int, value: Any) -> None:
 
 
 @overload(_get)  # type: ignore[untyped-decorator]
-def _get_float_or_lanes(array: Any, row: Any) -> Any:
+def _get_float_or_pack(array: Any, row: Any) -> Any:
     def get_float(array: Any, row: Any) -> Any:
         return array[row]
 
-    def get_lanes(array: Any, row: Any) -> Any:
+    def get_pack(array: Any, row: Any) -> Any:
         return load(array, row)
 
-    return get_float if array.ndim == 1 else get_lanes
+    return get_float if array.ndim == 1 else get_pack
 
 
 @overload(_set)  # type: ignore[untyped-decorator]
-def _set_float_or_lanes(array: Any, row: Any, value: Any) -> Any:
+def _set_float_or_pack(array: Any, row: Any, value: Any) -> Any:
     def set_float(array: Any, row: Any, value: Any) -> Any:
         array[row] = value
 
-    def set_lanes(array: Any, row: Any, value: Any) -> Any:
+    def set_pack(array: Any, row: Any, value: Any) -> Any:
         store(array, row, value)
 
-    return set_float if array.ndim == 1 else set_lanes
+    return set_float if array.ndim == 1 else set_pack
 
 
 @register_jitable  # type: ignore[untyped-decorator]

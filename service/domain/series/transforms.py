@@ -72,7 +72,7 @@ def _rate(series: Series, _: int) -> Series:
         raise Unanswerable("not_a_counter", f"rate is for counters, and the value at {place} is negative. Use diff.")
     changes = np.diff(series.values)
     increases = np.where(changes < 0, series.values[1:], changes)
-    seconds = np.diff(series.time.points) / np.timedelta64(1, "s")
+    seconds = series.time.distances()
     return _derived(series, increases / seconds, 2 * series.resolution / float(seconds.min()))
 
 

@@ -1,43 +1,33 @@
 """What kind of process is this? The answer, the model, the evidence and a summary."""
 
-from service.domain.analyses.portmanteau import Portmanteau, ljung_box
-from service.domain.analyses.significance import HypothesisTest, Kind, PValue, outcome
-from service.domain.analyses.volatility import Volatility
-from service.domain.modelling.diagnosis.findings import SHORTEST, Findings, Process
-from service.domain.modelling.diagnosis.investigation import LONGEST_TESTED, investigate, latest
-from service.domain.modelling.diagnosis.remarks import event_notes
-from service.domain.modelling.diagnosis.summary import headline, next_transforms, summarise
-from service.domain.modelling.fit import Order, choice_notes
-from service.domain.modelling.selection import attempt
+from dataclasses import replace
+from typing import NamedTuple
+
+from service.advice import Advice
+from service.domain.analyses.acf import Acf, acf
+from service.domain.analyses.spectrum import Spectrum, spectrum
+from service.domain.analyses.volatility import Volatility, volatility
+from service.domain.gate import Alpha, gate
+from service.domain.modelling.choice.differences import LONGEST_TESTED
+from service.domain.modelling.diagnosis.evidence import Evidence, evidence
+from service.domain.modelling.diagnosis.stages import Process, Stages, investigate
+from service.domain.modelling.diagnosis.summary import headline, next_step, summary
+from service.domain.modelling.remarks import choice_notes, event_notes
+from service.domain.modelling.structure import Order
 from service.domain.processes.model import Model
-from service.domain.results import Analysis, Note, result
+from service.domain.results import Analysis, Hidden, Note, result, table
+from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
-from service.errors import Unanswerable
 
 
-@result
-class Evidence:
-    """One test, with the fields of a test result. If it could not run they are null, and `conclusion` says why."""
+class Views(NamedTuple):
+    """What an analyst would check a verdict against: the series less its trend, and how its values go together."""
 
-    test: str
-    """Which test: `ljung_box`, `robust_ljung_box`, `adf`, `kpss`, `seasonality`, `residual_ljung_box`,
-    `residual_robust_ljung_box`, `arch_lm` or `volatility_clustering`. The last four are on the model's residuals."""
-    statistic: float | None
-    """The test statistic."""
-    p_value: float | None
-    """Its p-value; 0 where that underflows."""
-    log10_p_value: float | None
-    """The base-10 logarithm of the p-value."""
-    p_value_kind: Kind | None
-    """Whether the p-value is exact, holds for long series, or is a bound."""
-    alpha: float
-    """The significance level."""
-    reject: bool | None
-    """Whether the p-value is below `alpha`."""
-    null_hypothesis: str | None
-    """What the test assumes."""
-    conclusion: str
-    """The outcome in one plain sentence, or the reason that there is none."""
+    series: Series
+    taken_out: tuple[str, ...]
+    acf: Acf
+    spectrum: Spectrum
+    volatility: Volatility | None
 
 
 @result
@@ -45,95 +35,95 @@ class Diagnosis(Analysis):
     """The kind of process behind a series."""
 
     process: Process
-    """The kind of process; `unclear` where the evidence is thin, the series changes, or no model passes its checks."""
+    """The kind of process, between any events; `unclear` where the evidence is thin or the model fails its checks."""
     headline: str
     """The verdict in a few words, for a title."""
     summary: str
     """What was found and what to do next, in a few plain sentences."""
+    advice: Advice | None
+    """The next step, with which `summary` ends."""
     name: str | None
     """What a textbook calls the model."""
     order: Order | None
     """The model's p, d and q."""
+    seasonal_order: Order | None
+    """Its P, D and Q; null without a seasonal part."""
     model: Model | None
-    """The fitted model, as `simulate` and `theory` take it. For an unclear process it is the nearest, if any is near;
-    for a seasonal one it is null."""
+    """The fitted model, as `simulate` and `theory` take it; null only where none can be fitted."""
+    passes_checks: bool
+    """Whether there is a model, and no reason was found to doubt it."""
+    periods: tuple[float, ...]
+    """The seasons, in steps, shortest first."""
     seasonal_period: int | None
-    """The length of the season in steps."""
+    """The shortest of them, to the nearest step."""
     suggested_transform: tuple[str, ...]
-    """The `transform` that should leave a stationary series, with those already applied; empty if none is needed."""
+    """The whole `transform` with which `fit` gives this model: those that were sent, and `log` if it was taken."""
+    stationary_transform: tuple[str, ...]
+    """The same, then the model's differences or its trend taken out: what `acf` and the tests should be given."""
     alpha: float
     """The significance level of the tests."""
-    rows: list[Evidence]
+    rows: tuple[Evidence, ...]
     """The evidence, a test a row."""
+    _stages: Hidden[Stages]
+
+    @table("evidence")
+    def evidence_table(self) -> tuple[Evidence, ...]:
+        return self.rows
+
+    def views(self) -> Views:
+        """Raises `Unanswerable` where nothing is left to look at, as of an exact line."""
+        stages = self._stages
+        steps = [step for step in _to_stationary(stages) if not step.startswith("diff:")]  # a season is to be seen
+        if stages.periods and not steps:
+            steps = ["detrend"]
+        rest = prepare(replace(stages.series, given_periods=stages.periods), steps)
+        # Squares are evidence only where the values themselves are uncorrelated.
+        is_noise = self.process in ("white_noise", "weak_white_noise", "random_walk")
+        sizes = volatility(rest, alpha=self.alpha) if is_noise else None
+        return Views(rest, tuple(steps), acf(rest, None, self.alpha), spectrum(rest, self.alpha), sizes)
 
 
-def _row(name: str, test: HypothesisTest | Unanswerable, alpha: float) -> Evidence:
-    if isinstance(test, Unanswerable):
-        return Evidence(name, None, None, None, None, alpha, None, None, test.detail)
-    p = test.p_value, test.log10_p_value, test.p_value_kind
-    return Evidence(name, test.statistic, *p, alpha, test.reject, test.null_hypothesis, test.conclusion)
+def _to_stationary(stages: Stages) -> list[str]:
+    if not stages.fitted:
+        return []
+    steps = ["diff" if lag == 1 else f"diff:{lag}" for lag in stages.fitted.structure.lags]
+    return [*steps, "detrend"] if stages.fitted.specification.trend == "linear" else steps
 
 
-def _seasonality(found: Findings) -> HypothesisTest | Unanswerable:
-    if not (season := found.season):
-        searched = found.series.n >= SHORTEST and found.doubt != "line"
-        return Unanswerable("no_season", "No period stood out to be tested." if searched else "No season was sought.")
-    null, finding = "The series is a trend and a short autoregression.", f"a season of {season.period} steps"
-    return HypothesisTest(*outcome(season.statistic, season.p, found.alpha, null, finding))
-
-
-def _arch_lm(found: Findings) -> HypothesisTest | Unanswerable:
-    if not isinstance(found.volatility, Volatility):
-        return found.volatility
-    test = found.volatility.arch_lm
-    p, finding = PValue(test.p_value, test.log10_p_value), f"ARCH effects up to lag {test.lags}"
-    return HypothesisTest(*outcome(test.statistic, p, found.alpha, test.null_hypothesis, finding))
-
-
-def _evidence(found: Findings) -> list[Evidence]:
-    raw, left = attempt(ljung_box, found.series, None, 0, "ljung_box", found.alpha), found.residual_test
-    tests: dict[str, HypothesisTest | Unanswerable] = {
-        "ljung_box": raw,
-        "robust_ljung_box": raw.robust if isinstance(raw, Portmanteau) else raw,
-        "adf": found.unit_roots.adf,
-        "kpss": found.unit_roots.kpss,
-        "seasonality": _seasonality(found),
-        "residual_ljung_box": left,
-        "residual_robust_ljung_box": left.robust if isinstance(left, Portmanteau) else left,
-        "arch_lm": _arch_lm(found),
-        "volatility_clustering": found.clustering,
-    }
-    return [_row(name, test, found.alpha) for name, test in tests.items()]
-
-
-def _notes(found: Findings) -> list[Note]:
-    series, notes = found.series, choice_notes(found.choice) if found.choice and found.estimate else []
-    notes += event_notes(found)
-    if found.original.gaps:
+def _notes(stages: Stages) -> list[Note]:
+    notes = choice_notes(stages.choice) if stages.choice else []
+    notes += event_notes(stages.series, stages.decomposition.events)
+    if stages.sent.gaps:
         notes.append(Note("gaps_closed", "ADF and KPSS take the values on either side of a gap as neighbours."))
-    if latest(series) is not series:
+    if len(stages.sent.values) > LONGEST_TESTED:
         message = f"The ADF, KPSS and volatility rows are from the last {LONGEST_TESTED:,} steps."
         notes.append(Note("tests_on_part", message))
     return notes
 
 
-def diagnose(series: Series, alpha: float = 0.05) -> Diagnosis:
-    """Look for a season, one-off events and lasting changes; then choose an ARIMA model and check its residuals."""
+@gate
+def diagnose(series: Series, alpha: Alpha = 0.05) -> Diagnosis:
+    """Find the seasons and events, choose a model that holds them, and check its residuals."""
     series = series.trimmed()
-    found, model, order = investigate(series, alpha), None, None
-    if found.choice and found.estimate and found.doubt != "deterministic":
-        model, order = found.choice.specification.model(found.estimate), found.estimate.order
+    stages = investigate(series, alpha)
+    fitted = stages.fitted
     return Diagnosis(
-        series.data,
-        (*series.notes, *_notes(found)),
-        found.process,
-        headline(found, model),
-        summarise(found, model),
-        model.name if model else None,
-        order,
-        model,
-        found.season.period if found.season else None,
-        next_transforms(found),
-        alpha,
-        _evidence(found),
+        data=series.data,
+        notes=(*series.notes, *_notes(stages)),
+        process=stages.process,
+        headline=headline(stages),
+        summary=summary(stages),
+        advice=next_step(stages),
+        name=fitted.model.name if fitted else None,
+        order=fitted.structure.order if fitted else None,
+        seasonal_order=fitted.structure.seasonal_order if fitted else None,
+        model=fitted.model if fitted else None,
+        passes_checks=stages.doubt is None,
+        periods=stages.periods,
+        seasonal_period=round(stages.periods[0]) if stages.periods else None,
+        suggested_transform=stages.series.transform,
+        stationary_transform=(*stages.series.transform, *_to_stationary(stages)),
+        alpha=alpha,
+        rows=evidence(stages),
+        _stages=stages,
     )

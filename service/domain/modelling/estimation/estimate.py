@@ -1,134 +1,163 @@
-"""Exact Gaussian maximum likelihood for a regression with ARMA errors."""
+"""Exact Gaussian maximum likelihood for a regression with seasonal ARMA errors."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from service.domain.modelling.estimation.likelihood import EXACT_FIT, OBSERVED
-from service.domain.modelling.estimation.problem import Problem, polynomials
-from service.domain.modelling.estimation.search import Maximum, Search
+from service.domain.modelling.estimation.design import Design, back_substitute
+from service.domain.modelling.estimation.filter import EXACT_FIT
+from service.domain.modelling.estimation.polynomials import coefficients_at
+from service.domain.modelling.estimation.search import (
+    CARRIED_TOLERANCE,
+    FINAL_TOLERANCE,
+    SEARCH_VALUES,
+    Maximum,
+    Search,
+    descend,
+)
 from service.domain.modelling.lazy import lazy
+from service.domain.modelling.structure import Factors, Structure
 from service.domain.numerics.kernels import Floats
 from service.domain.numerics.optimiser import derivatives, hessian_stencil, inverse_hessian
 from service.errors import Unanswerable
 
 HESSIAN_STEP = 2e-4
+ROUGH_TOLERANCE = 1e-2  # in log likelihood
+MOST_ROUNDS, ROUND_GAIN = 6, 5e-3  # of a wide design's alternation, and the log likelihood that earns another
 
 
-def hessian_steps(point: Floats, p: int) -> Floats:
-    """Longer along an AR axis as tanh flattens."""
+def hessian_steps(point: Floats, structure: Structure) -> Floats:
+    """Longer along an AR axis as tanh flattens. The point may go on past the structure's parameters."""
     steps = np.full(len(point), HESSIAN_STEP)
-    steps[:p] *= np.minimum(np.cosh(point[:p]), 100)
+    axes = np.flatnonzero(structure.is_autoregressive)
+    steps[axes] *= np.minimum(np.cosh(point[axes]), 100)
     return steps
 
 
-def _back_substitute(triangles: Floats) -> Floats:
-    solved = np.zeros((len(triangles), triangles.shape[1] - 1))
-    for i in reversed(range(solved.shape[1])):
-        solved[:, i] = (triangles[:, i, -1] - (triangles[:, i, :-1] * solved).sum(axis=1)) / triangles[:, i, i]
-    return solved
-
-
 @dataclass(frozen=True)
-class ArmaEstimate:
-    """A maximum of the likelihood, in the units of the values. What takes further passes is computed on first use."""
+class Estimate:
+    """A point of the likelihood, with the best sigma and coefficients there. The rest is computed on first use."""
 
-    problem: Problem
+    design: Design
+    structure: Structure
     point: Floats
-    ar: Floats
-    ma: Floats
-    coefficients: Floats
+    adjustment: Floats  # the coefficients of the design's last row on its others
+    triangle: Floats  # their eliminated cross-products
     sigma: float
     log_likelihood: float
     converged: bool
 
     @classmethod
-    def at(cls, problem: Problem, maximum: Maximum, p: int) -> "ArmaEstimate":
-        losses, triangles = problem.evaluate(maximum.point[None], p)
+    def at(cls, design: Design, structure: Structure, point: Floats, converged: bool = True) -> "Estimate":
+        losses, triangles = design.evaluate(point[None], structure)
         if not math.isfinite(losses[0]):
-            raise Unanswerable(
-                "not_estimable", "Rounding overwhelms this model's likelihood. Use a lower order, or missing=drop."
-            )
-        arma = polynomials(maximum.point[None], p)[0]
-        coefficients = problem.baseline + problem.scale * _back_substitute(triangles)[0]
-        sigma = problem.scale * math.sqrt(triangles[0, -1, -1] / problem.n + EXACT_FIT)
-        log_likelihood = -float(losses[0]) - problem.n * math.log(problem.scale)
-        return cls(problem, maximum.point, arma[:p], arma[p:], coefficients, sigma, log_likelihood, maximum.converged)
+            raise Unanswerable("not_estimable", "Rounding overwhelms this model's likelihood. Use a lower order.")
+        return cls(
+            design=design,
+            structure=structure,
+            point=point,
+            adjustment=back_substitute(triangles)[0],
+            triangle=triangles[0],
+            sigma=design.scale * math.sqrt(triangles[0, -1, -1] / design.n + EXACT_FIT),
+            log_likelihood=design.starts.log_jacobian - float(losses[0]) - design.n * math.log(design.scale),
+            converged=converged,
+        )
+
+    @lazy
+    def factors(self) -> Factors:
+        return self.structure.split(coefficients_at(self.point[None], self.structure)[0])
 
     @property
-    def order(self) -> tuple[int, int, int]:
-        return len(self.ar), self.problem.d, len(self.ma)
-
-    @property
-    def parameters(self) -> Floats:
-        """The estimates that `covariance` is over."""
-        return np.concatenate((self.ar, self.ma, self.coefficients))
+    def coefficients(self) -> Floats:
+        """Of the regressors that the design kept."""
+        return (self.design.baseline + self.design.scale * self.adjustment)[self.design.sample.unknown_starts :]
 
     @property
     def size(self) -> int:
         """How many parameters were estimated, counting the variance."""
-        return len(self.point) + self.problem.k + 1
+        return self.structure.size + self.design.k + 1
 
     @property
-    def adjustment(self) -> Floats:
-        """The coefficients of the problem's last row on the others."""
-        return (self.coefficients - self.problem.baseline) / self.problem.scale
-
-    @property
-    def on_boundary(self) -> bool:
-        """Whether an MA root is on the unit circle, as nearly as the series can tell."""
-        return bool((1 - np.abs(np.sin(self.point[len(self.ar) :])) < min(1e-3, 0.1 / self.problem.n)).any())
+    def on_boundary(self) -> Factors:
+        """Which MA parameters put a root on the unit circle, as nearly as the series can tell."""
+        pinned = 1 - np.abs(np.sin(self.point)) < min(1e-3, 0.1 / self.design.n)
+        return self.structure.split(np.where(self.structure.is_autoregressive, False, pinned))
 
     @lazy
     def residuals(self) -> Floats:
         """One-step innovations scaled to variance sigma^2; NaN at gaps."""
-        errors = self.problem.innovations(self.point, len(self.ar), self.adjustment).errors
-        errors *= self.problem.scale
-        errors[self.problem.pattern != OBSERVED] = np.nan
-        return errors
+        return self.design.residuals(self.structure, self.point, self.adjustment) * self.design.scale
 
     @property
     def standardized_residuals(self) -> Floats:
-        """Residuals whose variance is constant under the model."""
-        return self.residuals
+        """Residuals whose variance is 1 under the model."""
+        return self.residuals / self.sigma
 
-    def forecast_variances(self, relative: Floats) -> Floats:
+    def forecast_variances(self, relative: Floats, response: Floats) -> Floats:
         """From the filter's variances for the steps ahead, which are for unit innovations."""
         return self.sigma**2 * relative
 
     @lazy
+    def coefficient_covariance(self) -> Floats:
+        """That of generalised least squares, which takes the ARMA parameters as known."""
+        root, first = np.linalg.inv(self.triangle[:-1, :-1]), self.design.sample.unknown_starts
+        return np.asarray(self.sigma**2 * ((root * self.triangle.diagonal()[:-1]) @ root.T)[first:, first:])
+
+    @lazy
     def covariance(self) -> Floats | None:
-        """The inverse Hessian over ar, ma, then the coefficients; None on the boundary or where it is not definite.
+        """The inverse Hessian over the ARMA parameters, then the coefficients; None where it is not definite.
 
         The profile likelihood's Hessian gives the ARMA block. The coefficients vary with it, and about that as in
         generalised least squares: the partitioned inverse of the full Hessian.
         """
-        if self.on_boundary:
+        if self.on_boundary.ma.any() or not (self.triangle.diagonal()[:-1] > 0).all():
             return None
-        problem, p, size = self.problem, len(self.ar), len(self.point)
-        steps = hessian_steps(self.point, p)
+        design, size = self.design, self.structure.size
+        profiled = design.narrowed(self.adjustment) if design.is_wide else design
+        steps = hessian_steps(self.point, self.structure)
         points = hessian_stencil(self.point, steps)
-        losses, triangles = problem.evaluate(points, p)
-        inverse = inverse_hessian(losses, steps)
-        pivots = triangles[0].diagonal()[:-1]
-        if inverse is None or not (pivots > 0).all():
+        losses, triangles = profiled.evaluate(points, self.structure)
+        if (inverse := inverse_hessian(losses, steps)) is None:
             return None
-        estimates = np.concatenate((polynomials(points, p), problem.scale * _back_substitute(triangles)), axis=1)
-        jacobian = derivatives(estimates, steps)
+        coefficients = np.zeros((len(points), design.k))
+        coefficients[:, : profiled.k] = design.scale * back_substitute(triangles)[:, design.sample.unknown_starts :]
+        jacobian = derivatives(np.hstack((coefficients_at(points, self.structure), coefficients)), steps)
         covariance: Floats = jacobian @ inverse @ jacobian.T
-        root = np.linalg.inv(triangles[0, :-1, :-1])
-        covariance[size:, size:] += self.sigma**2 * (root * pivots) @ root.T
+        covariance[size:, size:] += self.coefficient_covariance
         return covariance
 
 
-def estimate(search: Search, p: int, q: int) -> ArmaEstimate:
-    return ArmaEstimate.at(search.problem, search.best(p, q), p)
+def _nearest(design: Design, structure: Structure, start: Floats, rough: bool) -> Maximum:
+    if rough:
+        part = design.part(SEARCH_VALUES)
+        return descend(
+            part.without_regressors() if part.n < design.n else part, structure, start, None, ROUGH_TOLERANCE
+        )
+    return descend(design, structure, start, None, min(FINAL_TOLERANCE * design.n**2, CARRIED_TOLERANCE))
 
 
-def estimate_arma(values: Floats, design: Floats, p: int, q: int) -> ArmaEstimate:
-    """Regress standardized `values`, with NaN at gaps, on the rows of `design`, with ARMA(p, q) errors."""
-    problem = Problem.of(values, design)
-    if not problem.scale:
-        raise Unanswerable("perfect_fit", "The regressors fit the series exactly, so there are no errors to model.")
-    return estimate(Search(problem), p, q)
+def _alternate(design: Design, structure: Structure, start: Floats | None, rough: bool) -> Estimate:
+    """For many regressors: the ARMA parameters with most coefficients fixed, then those, until neither moves.
+
+    The two estimates are nearly independent, so a round or two is enough.
+    """
+    if start is None or rough:
+        least_squares = design.narrowed(np.zeros(len(design.baseline)))
+        start = estimate(least_squares, structure, start, rough).point
+    found = Estimate.at(design, structure, start)
+    for _ in range(0 if rough or not structure.size else MOST_ROUNDS):
+        narrow = design.narrowed(found.adjustment)
+        maximum = descend(narrow, structure, found.point)
+        if narrow.evaluate(found.point[None], structure)[0][0] - maximum.loss < ROUND_GAIN:
+            break
+        found = Estimate.at(design, structure, maximum.point, maximum.converged)
+    return found
+
+
+def estimate(design: Design, structure: Structure, start: Floats | None = None, rough: bool = False) -> Estimate:
+    """The highest maximum that a thorough search finds, or the one nearest to `start`, which may be only `rough`."""
+    if design.is_wide:
+        return _alternate(design, structure, start, rough)
+    maximum = Search(design, structure).best(structure) if start is None else _nearest(design, structure, start, rough)
+    return Estimate.at(design, structure, maximum.point, maximum.converged)

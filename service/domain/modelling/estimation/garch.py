@@ -1,165 +1,233 @@
-"""ARIMA with GARCH(1,1) innovations, all parameters by one Gaussian likelihood (Bollerslev, 1986).
-
-A point is the ARMA point, the regression coefficients, log omega, then angles whose squared sines are alpha + beta
-and alpha's share of it.
-"""
+"""GARCH(1,1) innovations with normal or Student's t shocks, by one joint likelihood (Bollerslev, 1986, 1987)."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from service.domain.deadline import checkpoint
-from service.domain.modelling.estimation.estimate import ArmaEstimate, hessian_steps
-from service.domain.modelling.estimation.likelihood import OBSERVED, PATTERN, Pattern, run_filter
-from service.domain.modelling.estimation.problem import Problem, polynomials
+from service.domain.modelling.estimation.design import Design
+from service.domain.modelling.estimation.estimate import Estimate, hessian_steps
+from service.domain.modelling.estimation.filter import GAPS, Gaps, run_filter
+from service.domain.modelling.estimation.polynomials import coefficients_at
 from service.domain.modelling.estimation.search import SEARCH_VALUES
 from service.domain.modelling.lazy import lazy
 from service.domain.numerics.kernels import FLOAT, MATRIX, OUT_VECTOR, Floats, kernel
-from service.domain.numerics.lanes import LANES, lane, load, spread
 from service.domain.numerics.optimiser import Descent, derivatives, hessian_stencil, inverse_hessian
+from service.domain.numerics.packs import PACK, element, load, spread
 from service.domain.processes import arma
 
 SHORTEST = 30
-MAX_PERSISTENCE = 1 - 1e-6  # a model needs a finite variance
-LOG_OMEGA = (-35.0, 10.0)
-# Pairs of alpha + beta and alpha. The first is the Gaussian model, which is nested in this one.
+# The long-run variance is at most this many times that of the residuals. The likelihood barely determines it as
+# alpha + beta nears 1, and a model whose paths dwarf the data is of no use.
+MOST_VARIANCE = 4.0
+LEAST_LOG_OMEGA = -35.0
+NO_ARCH = 1e-4  # an alpha below which beta has no meaning
+LEAST_DF, MOST_DF, FIRST_DF = 2.1, 500.0, 8.0
+# Pairs of alpha + beta and alpha. The first is constant variance, which is nested in this model.
 STARTS = [(0, 0), (0.3, 0.25), (0.6, 0.15), (0.8, 0.4), (0.9, 0.05), (0.9, 0.15), (0.98, 0.03), (0.98, 0.1)]
+# The variance before the first value is that of the `arch` package: the first squares, with fading weights.
+BACKCAST_VALUES, BACKCAST_DECAY = 75, 0.94
+BETWEEN_LOGS = 16  # steps whose factors are multiplied before one logarithm is taken
 
 
-@kernel(MATRIX, PATTERN, MATRIX, FLOAT, OUT_VECTOR)
-def _recurse(errors: Floats, pattern: Pattern, garch: Floats, backcast: float, variances: Floats) -> Floats:
-    """In lanes, the sum of log h + e^2 / h. `variances` receives the first lane's h, and the next one after them."""
-    omega, alpha, beta = load(garch, 0), load(garch, 1), load(garch, 2)
-    variance, product, squares = omega + (alpha + beta) * backcast, spread(1.0), spread(0.0)
-    totals = np.zeros(LANES)
-    for t in range(len(pattern)):
-        variances[t] = lane(variance, 0)
+class Garch(NamedTuple):
+    """The noise's parameters, or an array of each. `df` is infinite for normal shocks."""
+
+    omega: Floats
+    alpha: Floats
+    beta: Floats
+    df: Floats
+
+
+@kernel(MATRIX, GAPS, MATRIX, FLOAT, OUT_VECTOR)
+def _recurse(errors: Floats, gaps: Gaps, garch: Floats, backcast: float, variances: Floats) -> Floats:
+    """In packs, the sums of log h, of e^2 / h, and of log(1 + e^2 / (h (df - 2))).
+
+    `variances` receives the first point's h, and the next one after them.
+    """
+    omega, alpha, beta, tail = load(garch, 0), load(garch, 1), load(garch, 2), 1.0 / (load(garch, 3) - 2.0)
+    variance, totals = omega + (alpha + beta) * backcast, np.zeros((3, PACK))
+    product, squares, tails = spread(1.0), spread(0.0), spread(1.0)
+    for t in range(len(gaps)):
+        variances[t] = element(variance, 0)
         square = variance  # what is expected of an innovation that was not seen
-        if pattern[t] == OBSERVED:
+        if not gaps[t]:
             square = load(errors, t) * load(errors, t)
-            product, squares = product * variance, squares + square / variance
+            ratio = square / variance
+            product, squares, tails = product * variance, squares + ratio, tails * (1.0 + tail * ratio)
         variance = omega + alpha * square + beta * variance
-        if t % 16 == 15 or t == len(pattern) - 1:
-            for i in range(LANES):
-                totals[i] += np.log(lane(product, i)) + lane(squares, i)
-            product, squares = spread(1.0), spread(0.0)
-    variances[len(pattern)] = lane(variance, 0)
+        if (t + 1) % BETWEEN_LOGS == 0 or t == len(gaps) - 1:
+            for i in range(PACK):
+                totals[0, i] += np.log(element(product, i))
+                totals[1, i] += element(squares, i)
+                totals[2, i] += np.log(element(tails, i))
+            product, squares, tails = spread(1.0), spread(0.0), spread(1.0)
+    variances[len(gaps)] = element(variance, 0)
     return totals
 
 
-def _garch(points: Floats) -> Floats:
-    """Omega, alpha and beta at each point."""
-    persistence, share = MAX_PERSISTENCE * np.sin(points[:, -2]) ** 2, np.sin(points[:, -1]) ** 2
-    return np.column_stack((np.exp(points[:, -3].clip(*LOG_OMEGA)), persistence * share, persistence * (1 - share)))
-
-
 class _Likelihood:
-    """Minus the log likelihood at some points, less a constant. It keeps the conditional variances of the last call."""
+    """Minus the log likelihood at some points. It keeps the conditional variances of the last call.
 
-    def __init__(self, problem: Problem, gaussian: ArmaEstimate) -> None:
-        self.problem, self.p, self.size = problem, len(gaussian.ar), len(gaussian.point)
-        self.errors, self.variances = np.empty((len(problem.pattern), LANES)), np.empty(len(problem.pattern) + 1)
-        # The variance before the first value is that of the `arch` package: the first squares, with fading weights.
-        opening = problem.part_between(0, int(np.searchsorted((problem.pattern == OBSERVED).cumsum(), 75)) + 1)
-        first = opening.innovations(gaussian.point, self.p, gaussian.adjustment).errors[opening.pattern == OBSERVED]
-        self.backcast = float(np.average(first**2, weights=0.94 ** np.arange(len(first))))
+    A point is the ARMA point, the coefficients, then the noise's part: log omega as a share of the most variance;
+    angles whose squared sines are alpha + beta as a share of its bound, and alpha's share of that; and for heavy tails
+    one that places 1 / df between its bounds.
+    """
+
+    def __init__(self, design: Design, gaussian: Estimate, heavy_tails: bool) -> None:
+        self.design, self.structure, self.heavy_tails = design, gaussian.structure, heavy_tails
+        self.own = slice(self.structure.size, self.structure.size + len(gaussian.adjustment))
+        self.most_variance = MOST_VARIANCE * (gaussian.sigma / design.scale) ** 2
+        gaps = design.sample.gaps
+        self.errors, self.variances = np.empty((len(gaps), PACK)), np.empty(len(gaps) + 1)
+        opening = design.between(0, int(np.searchsorted((~gaps).cumsum(), BACKCAST_VALUES)) + 1)
+        first = opening.residuals(self.structure, gaussian.point, gaussian.adjustment[design.sample.unknown_starts :])
+        squares = first[~np.isnan(first)] ** 2
+        self.backcast = float(np.average(squares, weights=BACKCAST_DECAY ** np.arange(len(squares))))
+
+    def start(self, gaussian: Estimate, persistence: float, alpha: float) -> Floats:
+        share = (1 - persistence) / MOST_VARIANCE
+        angles = [persistence / (1 - share), alpha / (persistence or 1)]
+        if self.heavy_tails:
+            angles.append((1 / FIRST_DF - 1 / MOST_DF) / (1 / LEAST_DF - 1 / MOST_DF))
+        return np.concatenate((gaussian.point, gaussian.adjustment, [math.log(share)], np.arcsin(np.sqrt(angles))))
+
+    def garch(self, points: Floats) -> Garch:
+        share = np.exp(points[:, self.own.stop].clip(LEAST_LOG_OMEGA, 0))
+        angles = np.sin(points[:, self.own.stop + 1 :].T) ** 2
+        persistence, df = (1 - np.maximum(share, 1e-9)) * angles[0], np.full(len(points), np.inf)
+        if self.heavy_tails:
+            df = 1 / (1 / MOST_DF + angles[2] * (1 / LEAST_DF - 1 / MOST_DF))
+        return Garch(self.most_variance * share, persistence * angles[1], persistence * (1 - angles[1]), df)
+
+    def _pack(self, points: Floats) -> Floats:
+        sample, garch = self.design.sample, self.garch(points)
+        mix = np.ones((len(sample.columns), PACK))
+        mix[:-1] = -points[:, self.own].T[len(points[0, self.own]) + 1 - len(sample.columns) :]
+        arma_points = points[:, : self.structure.size].copy()
+        _, log_filter = run_filter(arma_points, self.structure.shape, sample.fields, mix, self.errors, self.variances)
+        log_variances, squares, tails = _recurse(
+            self.errors, sample.gaps, np.array(garch), self.backcast, self.variances
+        )
+        if self.heavy_tails:
+            constant = [math.lgamma(df / 2) - math.lgamma((df + 1) / 2) for df in garch.df.tolist()]
+            shocks = sample.n * (2 * np.array(constant) + np.log(np.pi * (garch.df - 2))) + (garch.df + 1) * tails
+        else:
+            shocks = sample.n * math.log(2 * math.pi) + squares
+        return np.asarray((log_filter + log_variances + shocks) / 2)
 
     def __call__(self, points: Floats) -> Floats:
-        d, columns, pattern, _ = self.problem.arguments
         losses = []
-        for first in range(0, len(points), LANES):
+        for first in range(0, len(points), PACK):
             checkpoint()
-            group = points[np.minimum(np.arange(first, first + LANES), len(points) - 1)]
-            mix = np.ones((len(columns), LANES))
-            mix[:-1] = -group[:, self.size : -3].T
-            own = group[:, : self.size].copy()
-            _, log_variances = run_filter(own, self.p, d, columns, pattern, mix, self.errors, self.variances)
-            totals = _recurse(self.errors, pattern, _garch(group).T.copy(), self.backcast, self.variances)
-            losses.append((totals + log_variances) / 2)
+            losses.append(self._pack(points[np.minimum(np.arange(first, first + PACK), len(points) - 1)]))
         found = np.concatenate(losses)[: len(points)]
         return np.where(np.isfinite(found), found, np.inf)
 
-    def steps(self, point: Floats) -> Floats:
-        return hessian_steps(point, self.p)
-
     def inverse_hessian(self, point: Floats) -> Floats | None:
-        return inverse_hessian(self(hessian_stencil(point, self.steps(point))), self.steps(point))
+        steps = hessian_steps(point, self.structure)
+        return inverse_hessian(self(hessian_stencil(point, steps)), steps)
 
     def descend(self, start: Floats, inverse: Floats | None = None, tolerance: float = 1e-7) -> Descent:
-        inverse = self.inverse_hessian(start) if inverse is None else inverse
-        inverse = np.eye(len(start)) / self.problem.n if inverse is None else inverse
-        return Descent.starting(start, inverse, 200 if self.problem.n <= SEARCH_VALUES else 60).finish(self, tolerance)
+        if inverse is None and len(start) <= 2 * PACK:  # a larger Hessian costs more than the trials that it saves
+            inverse = self.inverse_hessian(start)
+        if inverse is None:
+            inverse = np.eye(len(start)) / self.design.n
+        return Descent.starting(start, inverse, 200 if self.design.n <= SEARCH_VALUES else 60).finish(self, tolerance)
 
 
 @dataclass(frozen=True)
-class GarchEstimate(ArmaEstimate):
-    """`sigma` is the unconditional standard deviation, and `variances` the conditional variances and the next one."""
+class GarchEstimate(Estimate):
+    """`sigma` is the long-run standard deviation, and `variances` the conditional variances and the next one."""
 
-    garch: Floats
+    omega: float
+    alpha: float
+    beta: float
+    df: float | None
     variances: Floats
     joint_point: Floats
     likelihood: _Likelihood
 
     @property
-    def parameters(self) -> Floats:
-        return np.concatenate((super().parameters, self.garch))
+    def noise_parameters(self) -> dict[str, float]:
+        parameters = {"omega": self.omega, "alpha": self.alpha, "beta": self.beta}
+        return parameters if self.df is None else parameters | {"df": self.df}
 
     @property
     def size(self) -> int:
-        return len(self.joint_point)
+        return self.structure.size + self.design.k + len(self.noise_parameters)
 
     @property
     def standardized_residuals(self) -> Floats:
         return np.asarray(self.residuals / np.sqrt(self.variances[:-1]))
 
-    @property
-    def persistence(self) -> float:
-        return float(self.garch[1:].sum())
-
-    def forecast_variances(self, relative: Floats) -> Floats:
+    def forecast_variances(self, relative: Floats, response: Floats) -> Floats:
         """The squared impulse response times the expected variances, and the filter's doubt about the state."""
-        ahead, coming = len(relative), self.variances[-1]
-        squares = arma.impulse_response(self.ar, self.ma, self.problem.d, ahead - 1) ** 2
-        history = np.zeros((1, 1))
-        fading = arma.recurse(np.array([self.persistence]), np.empty(0), 0.0, history, squares[None])[0]
+        squares, persistence = response**2, np.array([self.alpha + self.beta])
+        fading = arma.recurse(persistence, np.empty(0), 0.0, np.zeros((1, 1)), squares[None])[0]
         doubt = np.maximum(relative - squares.cumsum(), 0)
-        return np.asarray(self.sigma**2 * (squares.cumsum() - fading) + coming * (fading + doubt))
+        return np.asarray(self.sigma**2 * (squares.cumsum() - fading) + self.variances[-1] * (fading + doubt))
 
     @lazy
     def covariance(self) -> Floats | None:
-        """The inverse Hessian over `parameters`; None where alpha is 0, since beta then has no meaning."""
-        if self.on_boundary or self.garch[1] < 1e-6:
+        """As for constant variance, then over `noise_parameters`. None where alpha is 0, and beta has no meaning."""
+        if self.on_boundary.ma.any() or not self.alpha:
             return None
-        inverse = self.likelihood.inverse_hessian(self.joint_point)
-        if inverse is None:
+        if (inverse := self.likelihood.inverse_hessian(self.joint_point)) is None:
             return None
-        steps, size, scale = self.likelihood.steps(self.joint_point), len(self.point), self.problem.scale
+        steps, scale = hessian_steps(self.joint_point, self.structure), self.design.scale
         points = hessian_stencil(self.joint_point, steps)
-        own = polynomials(points[:, :size].copy(), len(self.ar))
-        jacobian = derivatives(np.hstack((own, scale * points[:, size:-3], _garch(points) * [scale**2, 1, 1])), steps)
+        garch = self.likelihood.garch(points)
+        estimates = (
+            coefficients_at(points[:, : self.structure.size], self.structure),
+            scale * points[:, self.likelihood.own][:, self.design.sample.unknown_starts :],
+            np.column_stack(garch._replace(omega=garch.omega * scale**2)[: len(self.noise_parameters)]),
+        )
+        jacobian = derivatives(np.hstack(estimates), steps)
         return np.asarray(jacobian @ inverse @ jacobian.T)
 
 
-def estimate_garch(gaussian: ArmaEstimate) -> GarchEstimate:
-    """Start from the estimate with constant variance."""
-    problem, p, size = gaussian.problem, len(gaussian.ar), len(gaussian.point)
-    whole, part = _Likelihood(problem, gaussian), problem.part(SEARCH_VALUES, regressors=True)
-    pilot = whole if part is problem else _Likelihood(part, gaussian)
-    variance = (gaussian.sigma / problem.scale) ** 2
-    ends = [
-        (math.log(variance * (1 - both)), math.asin(both**0.5), math.asin((a / (both or 1)) ** 0.5))
-        for both, a in STARTS
-    ]
-    starts = np.array([(*gaussian.point, *gaussian.adjustment, *end) for end in ends])
-    ranked = starts[pilot(starts).argsort()[: 4 if problem.n < 2000 else 2 if pilot is whole else 1]]
-    best = min((pilot.descend(start) for start in ranked), key=lambda descent: descent.loss)
+def _maximum(whole: _Likelihood, gaussian: Estimate) -> Descent:
+    design, part = whole.design, whole.design.part(SEARCH_VALUES)
+    pilot = whole if part is design else _Likelihood(part, gaussian, whole.heavy_tails)
+    starts = np.array([whole.start(gaussian, *pair) for pair in STARTS])
+    tried = 4 if design.n < 2000 else 2 if pilot is whole else 1
+    best = min(map(pilot.descend, starts[pilot(starts).argsort()[:tried]]), key=lambda descent: descent.loss)
     if pilot is not whole:
-        best = whole.descend(best.point, best.inverse_hessian * part.n / problem.n, 1e-2)
-    point, scale = best.point, problem.scale
-    loss = float(whole(point[None])[0]) + problem.n * math.log(2 * math.pi * scale**2) / 2
-    garch, own = _garch(point[None])[0] * [scale**2, 1, 1], polynomials(point[None, :size].copy(), p)[0]
-    coefficients = problem.baseline + scale * point[size:-3]
-    sigma = math.sqrt(garch[0] / (1 - garch[1] - garch[2]))
-    shared = problem, point[:size], own[:p], own[p:], coefficients, sigma, -loss, best.converged
-    return GarchEstimate(*shared, garch, whole.variances * scale**2, point, whole)
+        best = whole.descend(best.point, best.inverse_hessian * part.n / design.n, 1e-2)
+    return best
+
+
+def estimate_garch(gaussian: Estimate, heavy_tails: bool = False) -> GarchEstimate:
+    """Start from the estimate with constant variance, and return to constant variance if there is no ARCH effect."""
+    design, scale = gaussian.design, gaussian.design.scale
+    likelihood = _Likelihood(design, gaussian, heavy_tails)
+    best = _maximum(likelihood, gaussian)
+    point = best.point
+    if likelihood.garch(point[None]).alpha[0] < NO_ARCH:
+        constant = likelihood.start(gaussian, 0, 0)
+        angles = slice(likelihood.own.stop + 1, likelihood.own.stop + 3)
+        free = np.ones(len(constant))
+        free[angles] = 0  # no direction of the descent then moves alpha or beta
+        point = likelihood.descend(constant, np.diag(free) / design.n).point
+    loss = float(likelihood(point[None])[0])
+    omega, alpha, beta, df = (float(values[0]) for values in likelihood.garch(point[None]))
+    return GarchEstimate(
+        design=design,
+        structure=gaussian.structure,
+        point=point[: gaussian.structure.size].copy(),
+        adjustment=point[likelihood.own],
+        triangle=gaussian.triangle,
+        sigma=scale * math.sqrt(omega / (1 - alpha - beta)),
+        log_likelihood=-loss - design.n * math.log(scale),
+        converged=best.converged,
+        omega=omega * scale**2,
+        alpha=alpha,
+        beta=beta,
+        df=df if heavy_tails else None,
+        variances=likelihood.variances * scale**2,
+        joint_point=point,
+        likelihood=likelihood,
+    )

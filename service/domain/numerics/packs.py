@@ -1,8 +1,8 @@
-"""Eight floats that a kernel adds and multiplies as one.
+"""A pack: eight floats that a kernel adds and multiplies as one.
 
 A filter waits on its own last step, so running it for eight sets of parameters costs little more than for one, and
 a finite-difference gradient comes with the value. numba vectorises only long loops, so this spells out LLVM's vector
-type, which compiles on any processor. An array of lanes is a float64 array whose last axis has length `LANES`.
+type, which compiles on any processor. An array of packs is a float64 array whose last axis has length `PACK`.
 """
 
 import operator
@@ -13,34 +13,34 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+PACK = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), PACK)
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
+class _Pack(types.Type):  # type: ignore[misc]
     pass
 
 
-_lanes = _Lanes("lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_pack = _Pack("pack")
+register_model(_Pack)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
 def _widened(builder: Any, value: Any) -> Any:
     if value.type == _VECTOR:
         return value
     first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), PACK)(None))
 
 
 def _define(operation: Any, instruction: str) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return _lanes if _lanes in (left, right) and {left, right} <= {_lanes, types.float64} else None
+        return _pack if _pack in (left, right) and {left, right} <= {_pack, types.float64} else None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*(_widened(builder, value) for value in arguments), flags=("contract",))
 
     type_callable(operation)(lambda context: typer)
-    for pair in ((_lanes, _lanes), (_lanes, types.float64), (types.float64, _lanes)):
+    for pair in ((_pack, _pack), (_pack, types.float64), (types.float64, _pack)):
         lower_builtin(operation, *pair)(generate)
 
 
@@ -51,21 +51,21 @@ for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), (
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return cgutils.gep(builder, array.data, builder.mul(row, row.type(LANES)))
+    return cgutils.gep(builder, array.data, builder.mul(row, row.type(PACK)))
 
 
 def _load(typing: Any, array: Any, row: Any) -> Any:
-    """The lanes in one row of an array."""
+    """The pack in one row of an array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
 
-    return _lanes(array, row), generate
+    return _pack(array, row), generate
 
 
 def _store(typing: Any, array: Any, row: Any, value: Any) -> Any:
-    """Set one row of an array to lanes, or to a float in every lane."""
+    """Set one row of an array to a pack, or to a float throughout."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
@@ -76,23 +76,23 @@ def _store(typing: Any, array: Any, row: Any, value: Any) -> Any:
 
 
 def _spread(typing: Any, value: Any) -> Any:
-    """One float in every lane."""
-    return _lanes(types.float64), lambda context, builder, signature, arguments: _widened(builder, arguments[0])
+    """A pack of one float throughout."""
+    return _pack(types.float64), lambda context, builder, signature, arguments: _widened(builder, arguments[0])
 
 
-def _lane(typing: Any, value: Any, index: Any) -> Any:
-    """The float in one lane."""
-    return types.float64(_lanes, types.intp), lambda context, builder, _, arguments: builder.extract_element(*arguments)
+def _element(typing: Any, value: Any, index: Any) -> Any:
+    """One float of a pack."""
+    return types.float64(_pack, types.intp), lambda context, builder, _, arguments: builder.extract_element(*arguments)
 
 
 def _any_above(typing: Any, value: Any, limit: Any) -> Any:
-    """Whether some lane exceeds a float. A lane that is NaN does not."""
+    """Whether some element exceeds a float. One that is NaN does not."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         above = builder.fcmp_ordered(">", arguments[0], _widened(builder, arguments[1]))
-        return builder.icmp_unsigned("!=", builder.bitcast(above, ir.IntType(LANES)), ir.IntType(LANES)(0))
+        return builder.icmp_unsigned("!=", builder.bitcast(above, ir.IntType(PACK)), ir.IntType(PACK)(0))
 
-    return types.boolean(_lanes, types.float64), generate
+    return types.boolean(_pack, types.float64), generate
 
 
-load, store, spread, lane, any_above = map(intrinsic, (_load, _store, _spread, _lane, _any_above))
+load, store, spread, element, any_above = map(intrinsic, (_load, _store, _spread, _element, _any_above))

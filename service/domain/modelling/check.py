@@ -1,0 +1,128 @@
+"""The check stage: whether a fitted model leaves only noise, and whether its kind suits the series at all."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from service.domain.analyses.lags import portmanteau_lags
+from service.domain.analyses.portmanteau import Portmanteau, ljung_box
+from service.domain.analyses.significance import HypothesisTest, PValue, chi_squared_p, normal_quantile, outcome
+from service.domain.analyses.volatility import Volatility, volatility
+from service.domain.modelling.attempt import attempt
+from service.domain.modelling.choice.differences import latest
+from service.domain.modelling.fitted import FittedModel
+from service.domain.modelling.structure import Structure
+from service.domain.numerics.kernels import Floats
+from service.domain.series.series import Series
+from service.errors import Unanswerable
+
+Doubt = Literal["deterministic", "explosive", "sticky", "sparse", "residuals"]
+
+STRICTER = 5  # a check overturns the simpler answer only at alpha over this, because several are made
+OVERTURNING_LEVEL = 0.05 / STRICTER
+CHECKED_LAGS = 20
+NEGLIGIBLE_ACF = 0.05
+FADING = 0.9  # how the ACF of sizes is expected to fall under GARCH
+FORMULA = 1e-4  # sigma, as a share of what the differences and terms leave
+STICKY = 0.75  # the share of steps without any change
+THINNED = 2000  # values enough to judge growth by
+LEAST_GROWTH = 20  # times, over the series; a parabola's steps imply about 7
+CLEAR_GROWTH = 3.0  # a t-ratio
+SHORT_MEMORY = 0.7  # the lag-1 autocorrelation of what growth leaves of the steps
+
+
+@dataclass(frozen=True)
+class Check:
+    """The tests of a model's residuals, and the first reason to doubt the model, if there is one."""
+
+    residual_test: Portmanteau | Unanswerable
+    volatility: Volatility | Unanswerable
+    clustering: HypothesisTest | Unanswerable
+    doubt: Doubt | None
+
+
+def residual_series(fitted: FittedModel) -> Series:
+    """The standardized residuals, with the seasons that a test of them should reach."""
+    series = fitted.series
+    periods = fitted.periods[:1] or (series.periods[:1] if series.given_periods is None else series.given_periods)
+    rounding = series.resolution / fitted.specification.scale
+    return Series(fitted.estimate.standardized_residuals, rounding=rounding, given_periods=periods)
+
+
+def residual_test(residuals: Series, structure: Structure, alpha: float = 0.05) -> Portmanteau | Unanswerable:
+    """Ljung-Box at up to 20 lags, or as many as reach the season."""
+    if structure.is_seasonal and not residuals.given_periods:
+        residuals = replace(residuals, given_periods=(structure.period,))
+    lags = max(min(CHECKED_LAGS, residuals.n // 5), portmanteau_lags(residuals, structure.size))
+    return attempt(ljung_box, residuals, lags, structure.size, "ljung_box", alpha)
+
+
+def misfits(test: Portmanteau | Unanswerable, level: float) -> bool:
+    """Whether autocorrelation is left that matters, and that changing variance does not explain."""
+    if isinstance(test, Unanswerable):
+        return False
+    return max(test.p_value, test.robust.p_value) < level and abs(test.effect.largest_acf) > NEGLIGIBLE_ACF
+
+
+def _sizes(residuals: Series, alpha: float) -> Volatility:
+    return volatility(latest(residuals), max(min(CHECKED_LAGS, residuals.n // 5), 1), alpha)
+
+
+def _clustering(sizes: Volatility, alpha: float) -> HypothesisTest:
+    """A one-sided test on the ACF of absolute values: at lag 1, as ARCH leaves it, or fading, as GARCH does."""
+    ratios = np.nan_to_num([normal_quantile(alpha) * row.acf_abs / row.band for row in sizes.rows])
+    weights = FADING ** np.arange(len(ratios))
+    statistic = float(max(ratios[0], weights @ ratios / math.sqrt(weights @ weights)))
+    # Twice the upper tail, for the two tries, is the chi-squared tail of the square.
+    p = chi_squared_p(statistic**2, 1)._replace(kind="at_most") if statistic > 0 else PValue(1.0, 0.0, "at_most")
+    null = "The size of one residual says nothing of the size of later ones."
+    return HypothesisTest(*outcome(statistic, p, alpha, null, "volatility clustering"))
+
+
+def clustering(residuals: Series, alpha: float = 0.05) -> HypothesisTest:
+    return _clustering(_sizes(residuals, alpha), alpha)
+
+
+def _explodes(values: Floats) -> bool:
+    """Whether each step is a share of the level, plus noise with little memory: an autoregressive root above 1."""
+    values = values[:: len(values) // THINNED + 1]
+    steps = np.diff(values)
+    known = ~np.isnan(steps)
+    if known.sum() < 10:
+        return False
+    level, steps = (part[known] - part[known].mean() for part in (values[:-1], steps))
+    shared = level @ steps
+    if shared * len(values) <= math.log(LEAST_GROWTH) * (level @ level):
+        return False
+    rest = steps - shared / (level @ level) * level
+    # White's standard error, because the steps of a price also grow with its level, but in both directions.
+    is_clear = shared > CLEAR_GROWTH * np.linalg.norm(level * rest)
+    return bool(is_clear and rest[1:] @ rest[:-1] <= SHORT_MEMORY * (rest @ rest))
+
+
+def _is_sticky(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(np.count_nonzero(steps == 0) >= max(STICKY * np.count_nonzero(~np.isnan(steps)), 1))
+
+
+def _doubt(fitted: FittedModel, test: Portmanteau | Unanswerable, alpha: float) -> Doubt | None:
+    series, found = fitted.series, fitted.estimate
+    if _explodes(series.values / series.largest):
+        return "explosive"
+    if found.sigma < FORMULA * found.design.scale:
+        return "deterministic"
+    if fitted.structure.d and _is_sticky(series.values):
+        return "sticky"
+    if isinstance(test, Unanswerable):
+        return "sparse"
+    return "residuals" if misfits(test, alpha / STRICTER) else None
+
+
+def check(fitted: FittedModel, alpha: float) -> Check:
+    """The tests are on the residuals before any GARCH variance is taken out, since they are the evidence for it."""
+    residuals = replace(residual_series(fitted), values=fitted.estimate.residuals)
+    test, sizes = residual_test(residuals, fitted.structure, alpha), attempt(_sizes, residuals, alpha)
+    clusters = sizes if isinstance(sizes, Unanswerable) else _clustering(sizes, alpha)
+    return Check(test, sizes, clusters, _doubt(fitted, test, alpha))

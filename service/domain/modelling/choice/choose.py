@@ -1,0 +1,192 @@
+"""From a series and its decomposition to a fitted model. `fit`, `diagnose` and `forecast` all come here.
+
+The events and the seasons give the terms. The orders are chosen on the series less those, and then everything is
+estimated together.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from service.domain.gate import Trend
+from service.domain.modelling import terms
+from service.domain.modelling.attempt import attempt
+from service.domain.modelling.check import OVERTURNING_LEVEL, clustering, misfits, residual_test
+from service.domain.modelling.choice.cycles import cycles
+from service.domain.modelling.choice.differences import Differences, seasonal_part
+from service.domain.modelling.choice.orders import Ranking, choose_seasonal
+from service.domain.modelling.decomposition.decompose import Decomposition, decompose
+from service.domain.modelling.decomposition.event import Event
+from service.domain.modelling.estimation import garch
+from service.domain.modelling.estimation.search import SEARCH_VALUES
+from service.domain.modelling.fitted import Criteria, FittedModel, NoiseKind
+from service.domain.modelling.specification import Specification
+from service.domain.modelling.structure import Structure
+from service.domain.series.series import Series
+from service.errors import Unanswerable
+
+SHORTEST = 6
+# Past these, the filter's cost calls for a cycle: the period, and the length times its square.
+LONGEST_SEASONAL, MOST_SEASONAL_WORK = 24, 20_000_000
+FEWEST_SEASONS = 3  # for a seasonal ARIMA part; a difference would take too much of fewer
+MOST_SPIKES = 12  # as terms; any others are left out, as bursts are
+RUNNER_UP = 10  # in BIC
+HEAVY_TAILS = 3.0  # standard errors of the kurtosis
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The chosen model, what it was chosen from, and how clearly."""
+
+    fitted: FittedModel
+    decomposition: Decomposition
+    ranking: Ranking
+    is_fixed: bool  # the seasons and events leave nothing random, so the model is of the series with them in it
+
+    @property
+    def candidates(self) -> list[tuple[Structure, Criteria]]:
+        """Each structure that was tried, with constant variance, least BIC first."""
+        trials, others = self.ranking.trials, self.fitted.estimate.design.k + 1
+        design = trials.search.design
+        units = design.n * (math.log(design.scale) + math.log(trials.specification.scale))
+        if trials.search is trials.whole:
+            units -= design.starts.log_jacobian
+        maxima = {structure: -trials.search.best(structure).loss - units for structure in self.ranking.tried}
+        if trials.search is trials.whole and self.fitted.noise == "gaussian":
+            maxima[self.fitted.structure] = self.fitted.criteria.log_likelihood
+        found = []
+        for structure in maxima:
+            best = max(value for other, value in maxima.items() if structure.contains(other))
+            found.append((structure, Criteria.of(best, structure.size + others, design.n)))
+        return sorted(found, key=lambda candidate: candidate[1].bic)
+
+
+def _held_by_terms(series: Series, events: Sequence[Event]) -> tuple[Series, tuple[terms.Term, ...]]:
+    """A term for each event that has one, and the series with gaps for the runs of bad values, which have no shape."""
+    found: list[terms.Intervention] = []
+    values, spikes = series.values, 0
+    for event in events:
+        if event.kind == "level_shift" or (event.kind == "burst" and event.ongoing):  # which may be a new level
+            found.append(terms.Step(event.start))
+        elif event.kind == "trend_break":
+            found.append(terms.Ramp(event.start))
+        elif event.kind == "spike" and event.stop - event.start == 1 and spikes < MOST_SPIKES:
+            found.append(terms.Spike(event.start))
+            spikes += 1
+        elif event.kind in ("spike", "burst") or (event.kind == "flatline" and not event.ongoing):
+            values = values.copy() if values is series.values else values
+            values[event.start : event.stop] = np.nan
+    return replace(series, values=values), tuple(sorted(set(found), key=lambda term: (term.position, term.names)))
+
+
+def _adjusted(series: Series, others: Sequence[terms.Term], seasonal: Structure) -> Series:
+    """Less the terms, estimated beside a trend and AR(2) errors, which can stand in for a difference or for none."""
+    if not others:
+        return series
+    structure = seasonal._replace(p=2)
+    specification = Specification(series, structure, "linear", others)
+    fitted = FittedModel.of(specification, structure, np.zeros(structure.size), rough=True)
+    return specification.adjusted(fitted.estimate.coefficients)
+
+
+def _suits_seasonal_arima(period: float, series: Series) -> bool:
+    length = len(series.values)
+    is_cheap = period <= LONGEST_SEASONAL and length * period**2 <= MOST_SEASONAL_WORK
+    return period == int(period) and period > 1 and is_cheap and series.n >= FEWEST_SEASONS * period + 2
+
+
+def _expected_period(series: Series) -> int | None:
+    """Where seasonal AR or MA terms may help though no pattern shows: at the calendar's period, or a difference's."""
+    differences = [int(step[5:]) for step in series.transform if step.startswith("diff:")]
+    expected = series.periods if series.given_periods is not None else (*differences, *series.periods)
+    return next((int(period) for period in expected if _suits_seasonal_arima(period, series)), None)
+
+
+def _rank(series: Series, period: int | None, seasonal: Structure | None, trend: Trend | None) -> Ranking:
+    if seasonal is not None:
+        return Differences(series, seasonal, trend).choose()
+    ranking = Differences(series, seasonal_part(series, period) if period else Structure(), trend).choose()
+    period = period or _expected_period(series)
+    return choose_seasonal(ranking, period) if period else ranking
+
+
+def _passing(ranking: Ranking) -> Structure:
+    """BIC is frugal, so a structure a little behind may be the one that leaves clean residuals."""
+    trials, best = ranking.trials, ranking.best
+    if not best.size or not misfits(residual_test(trials.residuals(best), best), OVERTURNING_LEVEL):
+        return best
+    for other in ranking.runners_up(RUNNER_UP):
+        test = residual_test(trials.residuals(other), other)
+        if not isinstance(test, Unanswerable) and not test.robust.reject:
+            return other
+    return best
+
+
+def _fit(series: Series, others: Sequence[terms.Term], ranking: Ranking) -> FittedModel:
+    structure, trials = _passing(ranking), ranking.trials
+    specification = Specification(series, structure, trials.specification.trend, others)
+    if structure.is_seasonal or specification.design.is_wide or series.n > SEARCH_VALUES:
+        return FittedModel.of(specification, structure, trials.whole.carried(structure).point)
+    return FittedModel.of(specification, structure)
+
+
+def _choose_with_terms(
+    series: Series, decomposition: Decomposition, trend: Trend | None, seasonal: Structure | None
+) -> tuple[FittedModel, Ranking]:
+    ordinary, events = _held_by_terms(series, decomposition.events)
+    periods = [season.period for season in decomposition.seasons]
+    period = next((int(period) for period in periods if _suits_seasonal_arima(period, ordinary)), None)
+    if seasonal is not None:
+        period = seasonal.period if seasonal.is_seasonal else None
+    fixed = cycles(ordinary, [other for other in periods if other != period], period)
+    others = (*terms.regressor_terms(series), *fixed, *events)
+    rough = Structure(D=1, Q=1, period=period) if period else Structure()
+    ranking = _rank(_adjusted(ordinary, others, rough), period, seasonal, trend)
+    return _fit(ordinary, others, ranking), ranking
+
+
+def _with_chosen_noise(fitted: FittedModel, events: Sequence[Event]) -> FittedModel:
+    """GARCH for weak white noise, whose variance is all that there is to model; t shocks if its tails stay heavy."""
+    structure, series = fitted.structure, fitted.series
+    is_noise = structure == Structure() and fitted.specification.trend != "linear" and not fitted.periods
+    if not is_noise or series.n < garch.SHORTEST or any(event.kind == "variance_shift" for event in events):
+        return fitted
+    test = attempt(clustering, Series(fitted.residuals))
+    if isinstance(test, Unanswerable) or test.p_value >= OVERTURNING_LEVEL:
+        return fitted
+    normal = fitted.with_noise("garch")
+    squares = normal.standardized_residuals**2
+    excess = np.nanmean(squares * squares) / np.nanmean(squares) ** 2 - 3
+    return fitted.with_noise("garch_t") if excess > HEAVY_TAILS * math.sqrt(24 / series.n) else normal
+
+
+def decomposition_of(series: Series) -> Decomposition:
+    """Of what the regressors leave, since they may account for a season or an event."""
+    regressors = terms.regressor_terms(series)
+    if regressors:
+        Specification(series, Structure(), "constant", regressors).require_regressors()
+    rest = attempt(_adjusted, series, regressors, Structure())
+    return decompose(series if isinstance(rest, Unanswerable) else rest)
+
+
+def choose(
+    series: Series,
+    decomposition: Decomposition | None = None,
+    trend: Trend | None = None,
+    seasonal: Structure | None = None,
+    noise: NoiseKind | None = None,
+) -> Choice:
+    """Whichever of the trend, the seasonal part and the noise is None is chosen too."""
+    series.standardized(SHORTEST, "Choosing a model")
+    decomposition = decomposition or decomposition_of(series)
+    found = attempt(_choose_with_terms, series, decomposition, trend, seasonal)
+    if is_fixed := isinstance(found, Unanswerable):
+        regressors = terms.regressor_terms(series)
+        ranking = _rank(_adjusted(series, regressors, Structure()), None, seasonal or Structure(), trend)
+        found = _fit(series, regressors, ranking), ranking
+    assert not isinstance(found, Unanswerable)
+    fitted, ranking = found
+    fitted = fitted.with_noise(noise) if noise else _with_chosen_noise(fitted, decomposition.events)
+    return Choice(fitted, decomposition, ranking, is_fixed)

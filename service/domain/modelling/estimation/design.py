@@ -1,0 +1,237 @@
+"""A regression with ARIMA errors, laid out for the filter."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from service.domain.deadline import checkpoint
+from service.domain.modelling.estimation.filter import (
+    SAMPLE,
+    Gaps,
+    Sample,
+    SampleFields,
+    concentrate,
+    profile,
+    run_filter,
+)
+from service.domain.modelling.estimation.polynomials import SHAPE
+from service.domain.modelling.estimation.start_up import UnknownStarts, unknown_starts
+from service.domain.modelling.structure import Shape, Structure, differenced, differencing
+from service.domain.numerics.kernels import FLOAT, INT, OUT_MATRIX, OUT_VECTOR, Floats, kernel
+from service.domain.numerics.optimiser import Descent, advance
+from service.domain.numerics.packs import PACK
+from service.domain.series.inverses import interpolated
+from service.errors import Unanswerable
+
+WORK_BETWEEN_CHECKPOINTS = 20_000_000  # operations on packs: some hundredths of a second
+# Past this many cross-products, a pack is better spent on eight columns than on eight points.
+WIDE = 200_000
+TREND_COLUMNS = 2  # a level and a slope, which trade off against a root near 1 and so are never set aside
+COLLINEAR = 1e-11  # the share of a column's sum of squares below which what the earlier ones leave is rounding
+VANISHED = 1e-20  # the mean square of a column of size 1 that differencing has left only rounding of
+WHITE_NOISE, NO_POINT = Structure(), np.empty(0)
+
+
+class Innovations(NamedTuple):
+    """A row of one-step errors for each series, scaled to a common variance; at a gap, unscaled."""
+
+    errors: Floats
+    variances: Floats  # relative to the common one
+    log_variances: Floats  # their sum where observed, as a pack
+
+
+def innovations(sample: Sample, structure: Structure, point: Floats, rows: Floats) -> Innovations:
+    """Filter each of `rows`, with the gaps of `sample`."""
+    length = len(sample.gaps)
+    errors, packs, variances = np.empty(rows.shape), np.empty((length, PACK)), np.empty(length)
+    for first in range(0, len(rows), PACK):
+        checkpoint()
+        group = sample._replace(columns=np.ascontiguousarray(rows[first : first + PACK]))
+        _, log_variances = run_filter(point[None], structure.shape, group.fields, np.eye(PACK), packs, variances)
+        errors[first : first + PACK] = packs.T[: len(group.columns)]
+    return Innovations(errors, variances, log_variances)
+
+
+def sample_of(columns: Floats, gaps: Gaps, lags: tuple[int, ...]) -> tuple[Sample, UnknownStarts]:
+    """`columns` are differenced at `lags`, and `gaps` are those of the values before that."""
+    starts, later = unknown_starts(gaps, lags), gaps[sum(lags) :]
+    n = len(later) - int(np.count_nonzero(later))
+    polynomial = differencing(lags if n < len(later) else ())
+    if starts.anchors:
+        columns = np.concatenate((starts.columns, columns))
+    return Sample(columns, later, polynomial, n - len(starts.anchors), len(starts.anchors)), starts
+
+
+def _cross_products(sample: Sample, rows: Floats) -> Floats:
+    """Of some rows, as if the differences were white noise: the placeholders at gaps have no part in them."""
+    if len(sample.differencing):
+        rows = innovations(sample, WHITE_NOISE, NO_POINT, rows).errors
+    if sample.gaps.any():
+        rows = rows[:, ~sample.gaps]
+    return rows @ rows.T
+
+
+def _independent(gram: Floats, n: int) -> NDArray[np.intp]:
+    """The columns that are not, to within rounding, combinations of earlier ones."""
+    kept = np.flatnonzero(gram.diagonal() > VANISHED * n)
+    while len(kept) > 1:
+        block = gram[np.ix_(kept, kept)]
+        factor, failed_at = lapack.dpotrf(block)
+        weak = factor.diagonal() ** 2 < COLLINEAR * block.diagonal()
+        if failed_at:
+            weak[failed_at - 1] = True
+        if not weak.any():
+            break
+        kept = np.delete(kept, weak.argmax())
+    return kept
+
+
+@kernel(OUT_MATRIX, OUT_VECTOR, OUT_MATRIX, FLOAT, INT, SHAPE, SAMPLE)
+def _descend(
+    vectors: Floats, scalars: Floats, stencil: Floats, tolerance: float, trials: int, shape: Shape, sample: SampleFields
+) -> bool:
+    losses = np.empty(len(stencil))
+    for _ in range(trials):
+        for first in range(0, len(stencil), PACK):
+            profile(stencil[first : first + PACK], shape, sample, losses[first:])
+        if advance(vectors, scalars, stencil, losses, tolerance):
+            return True
+    return False
+
+
+def back_substitute(triangles: Floats) -> Floats:
+    """The coefficients of the last column on the others, from each triangle of `Design.evaluate`."""
+    solved = np.zeros((len(triangles), triangles.shape[1] - 1))
+    for i in reversed(range(solved.shape[1])):
+        solved[:, i] = (triangles[:, i, -1] - (triangles[:, i, :-1] * solved).sum(axis=1)) / triangles[:, i, i]
+    return solved
+
+
+@dataclass(frozen=True)
+class Design:
+    """The response is `baseline @ regressors + scale * last row` of the sample's columns.
+
+    The regressors are the unknown start-up values, then those `kept` of the ones that were given.
+    """
+
+    sample: Sample
+    starts: UnknownStarts
+    kept: NDArray[np.intp]
+    baseline: Floats
+    scale: float
+
+    @classmethod
+    def of(cls, values: Floats, regressors: Floats, lags: tuple[int, ...]) -> "Design":
+        """`values` has NaN at gaps. The rows of `regressors` explain its differences at `lags`."""
+        columns = np.concatenate((regressors, differenced(interpolated(values), lags)[None]))
+        sample, starts = sample_of(columns, np.isnan(values), lags)
+        if sample.n < 1:
+            raise Unanswerable("too_short", "The differences leave no values of this series. Send more.")
+        gram = _cross_products(sample, sample.columns)
+        kept = np.union1d(_independent(gram[:-1, :-1], sample.n), np.arange(sample.unknown_starts))
+        if len(kept) + 1 < len(gram):
+            sample = sample._replace(columns=sample.columns[[*kept, -1]])
+        # Least squares comes out first, so that the filter's cross-products do not cancel.
+        baseline = np.linalg.solve(gram[np.ix_(kept, kept)], gram[kept, -1])
+        response = sample.columns[-1:]
+        response -= baseline @ sample.columns[:-1]
+        scale = float(np.sqrt(_cross_products(sample, response)[0, 0] / sample.n))
+        response /= scale or 1.0
+        return cls(sample, starts, kept[sample.unknown_starts :] - sample.unknown_starts, baseline, scale)
+
+    @property
+    def n(self) -> int:
+        return self.sample.n
+
+    @property
+    def k(self) -> int:
+        """How many coefficients are parameters of the model."""
+        return len(self.baseline) - self.sample.unknown_starts
+
+    @property
+    def is_wide(self) -> bool:
+        return self.k > TREND_COLUMNS and len(self.sample.gaps) * self.k**2 > WIDE
+
+    def evaluate(self, points: Floats, structure: Structure) -> tuple[Floats, Floats]:
+        """At each point, minus the profile log likelihood and the triangle of eliminated cross-products."""
+        losses, count = np.empty(len(points)), len(self.sample.columns)
+        if self.is_wide:
+            triangles = [self._profile_wide(point, structure, losses[i : i + 1]) for i, point in enumerate(points)]
+        else:
+            triangles = []
+            for first in range(0, len(points), PACK):
+                checkpoint()
+                triangles.append(
+                    profile(points[first : first + PACK], structure.shape, self.sample.fields, losses[first:]).T
+                )
+        return losses, np.concatenate(triangles)[: len(points)].reshape(-1, count, count)
+
+    def _profile_wide(self, point: Floats, structure: Structure, loss: Floats) -> Floats:
+        errors, _, log_variances = innovations(self.sample, structure, point, self.sample.columns)
+        errors[:, self.sample.gaps] = 0
+        gram = np.triu(errors @ errors.T).reshape(-1, 1).repeat(PACK, axis=1)
+        concentrate(gram, log_variances, self.sample.fields, loss)
+        return gram.T[:1]
+
+    def narrowed(self, adjustment: Floats) -> "Design":
+        """With all but the first regressors fixed, at these coefficients of the last row."""
+        free, columns = self.sample.unknown_starts + TREND_COLUMNS, self.sample.columns
+        rest = columns[-1] - adjustment[free:] @ columns[free:-1]
+        sample = self.sample._replace(columns=np.concatenate((columns[:free], rest[None])))
+        return replace(self, sample=sample, kept=self.kept[:TREND_COLUMNS], baseline=self.baseline[:free])
+
+    def between(self, start: int, stop: int) -> "Design":
+        """A stretch, for comparing points: it takes the unknown start-up values at their baseline."""
+        sample, first = self.sample, self.sample.unknown_starts
+        gaps, columns = sample.gaps[start:stop], np.ascontiguousarray(sample.columns[first:, start:stop])
+        part = Sample(columns, gaps, sample.differencing, len(gaps) - int(np.count_nonzero(gaps)), 0)
+        return replace(self, sample=part, baseline=self.baseline[first:])
+
+    def part(self, most: int) -> "Design":
+        """The latest stretch of `most` values that is not much quieter than is usual for the series."""
+        if self.n <= most:
+            return self
+        gaps, response = self.sample.gaps, self.sample.columns[-1]
+        observed = np.flatnonzero(~gaps)
+        edges = np.append(observed[len(observed) % most :: most], len(gaps))
+        energies = np.array([np.diff(response[a : min(b, a + 2 * most)]).var() for a, b in pairwise(edges)])
+        chosen = np.flatnonzero(energies >= max(float(np.median(energies)) / 4, energies.max() * 1e-9))[-1]
+        start, stop = edges[chosen : chosen + 2]
+        # A difference that reaches back into a gap holds its placeholder, so start where fewest do.
+        span = len(self.sample.differencing)
+        reach = np.convolve(gaps[max(start - span, 0) : stop], np.ones(span + 1), "valid")
+        return self.between(stop - len(reach) + int(reach[: most // 2].argmin()), stop)
+
+    def without_regressors(self) -> "Design":
+        """With them taken out by least squares. Those that are distinct over a series need not be so over a part."""
+        regressors, response = self.sample.columns[:-1], self.sample.columns[-1]
+        gram = _cross_products(self.sample, self.sample.columns)
+        rest = response - np.linalg.lstsq(gram[:-1, :-1], gram[:-1, -1])[0] @ regressors
+        return replace(self, sample=self.sample._replace(columns=rest[None]), baseline=np.empty(0))
+
+    def work(self, structure: Structure) -> int:
+        """A bound on the operations in one trial of a descent."""
+        size = structure.state_size(len(self.sample.differencing)) + len(self.sample.columns) + 2
+        return len(self.sample.gaps) * size * size * (structure.size // PACK + 1)
+
+    def minimise(self, descent: Descent, structure: Structure, tolerance: float) -> Descent:
+        """Run a descent to its end, in compiled stretches that are short enough to stop between."""
+        trials = WORK_BETWEEN_CHECKPOINTS // self.work(structure)
+        if not trials:
+            return descent.finish(lambda points: self.evaluate(points, structure)[0], tolerance)
+        checkpoint()
+        while not _descend(*descent, tolerance, trials, structure.shape, self.sample.fields):
+            checkpoint()
+        return descent
+
+    def residuals(self, structure: Structure, point: Floats, adjustment: Floats) -> Floats:
+        """The innovations of the last row less `adjustment` times the others; NaN where they do not count."""
+        rest = self.sample.columns[-1:] - adjustment @ self.sample.columns[:-1]
+        errors: Floats = innovations(self.sample, structure, point, rest).errors[0]
+        errors[self.sample.gaps] = np.nan
+        errors[self.starts.anchors[: self.sample.unknown_starts]] = np.nan
+        return errors

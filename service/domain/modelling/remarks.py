@@ -1,0 +1,89 @@
+"""Events and choices in words: a sentence for each kind, which serves the notes and the summary alike."""
+
+import math
+from collections.abc import Sequence
+
+from service.domain.modelling.choice.choose import Choice
+from service.domain.modelling.decomposition.event import Event
+from service.domain.results import Note
+from service.domain.series.series import Series
+from service.domain.series.step import describe_duration
+
+MOST_LISTED = 4
+CLOSE_CALL = 2.0  # in BIC
+FEW_DIGITS = 10  # sigma, in units of the values' rounding
+NOUNS = {
+    "recent_shift": "recent shift",
+    "level_shift": "level shift",
+    "trend_break": "trend break",
+    "variance_shift": "variance shift",
+    "burst": "burst",
+    "spike": "spike",
+    "flatline": "flat line",
+}
+
+
+def span(series: Series, steps: float) -> str:
+    """A number of steps, and how long that is."""
+    seconds = series.time and series.time.seconds_in(steps)
+    count = f"{steps:.0f}" if steps == round(steps) or steps > 100 else f"about {steps:.1f}"
+    return f"{count} steps ({describe_duration(seconds)})" if seconds else f"{count} steps"
+
+
+def _place(series: Series, position: int) -> str:
+    return str(series.time.label(position)) if series.time else f"position {position + 1}"
+
+
+def code_of(event: Event) -> str:
+    """A burst that has not ended may be a new level."""
+    return "recent_shift" if event.kind == "burst" and event.ongoing else event.kind
+
+
+def _detail(series: Series, event: Event) -> str:
+    place, length, size = _place(series, event.start), event.stop - event.start, f"{event.size:+.3g}"
+    if series.transform[-1:] == ("log",) and abs(event.size) < 20:
+        size = f"{100 * math.expm1(event.size):+.3g}%"
+    match event.kind:
+        case "trend_break":
+            return f"the slope changes by {size} a step near {place}"
+        case "variance_shift":
+            return f"the noise becomes {event.size:.2g} times as large near {place}"
+        case "flatline":
+            return f"{length} steps from {place}"
+        case "spike" | "burst" if length > 1:
+            return f"{length} steps from {place}, averaging {size}"
+    return f"{size} at {place}"
+
+
+def event_notes(series: Series, events: Sequence[Event]) -> list[Note]:
+    """One for each kind of event, in the order of the worst of each. Gaps have a note already."""
+    notes = []
+    for code in dict.fromkeys(code_of(event) for event in events if event.kind != "gap"):
+        own = [event for event in events if code_of(event) == code]
+        details = "; ".join(_detail(series, event) for event in own[:MOST_LISTED])
+        if len(own) > MOST_LISTED:
+            details += "; and smaller ones"
+        counted = f"a {NOUNS[code]}" if len(own) == 1 else f"{len(own)} {NOUNS[code]}s"
+        ending = ", and it is too soon to say whether that will last" if code == "recent_shift" else ""
+        notes.append(Note(code, f"The series has {counted} ({details}){ending}."))
+    return notes
+
+
+def choice_notes(choice: Choice) -> list[Note]:
+    fitted, trials, notes = choice.fitted, choice.ranking.trials, []
+    if trials.search is not trials.whole:
+        message = (
+            f"The orders were chosen on a stretch of {trials.n:,} values. "
+            "The reported model was then fitted to the whole series."
+        )
+        notes.append(Note("order_from_part", message))
+    if choice.ranking.margin < CLOSE_CALL:
+        message = "A model with another number of differences fits almost as well, so d is uncertain."
+        notes.append(Note("differencing_uncertain", message))
+    if fitted.sigma < FEW_DIGITS * fitted.series.resolution:
+        message = (
+            "The noise lies in the last digits that the values hold, so little precision is left. "
+            "Subtract a round number from them before they are saved."
+        )
+        notes.append(Note("little_precision", message))
+    return notes
