@@ -4,6 +4,7 @@ It matters in two ways. Readings taken round the clock are steady in elapsed tim
 skip another. Opening hours are steady on the wall clock, so labels in UTC move by an hour.
 """
 
+import math
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -44,7 +45,7 @@ def _offset(zone: str, second: int) -> int:
 
 @cache
 def _changes_in(zone: str, year: int) -> tuple[Change, ...]:
-    """zoneinfo does not list them, so each is found by bisection between a solstice or so and the next."""
+    """zoneinfo does not list them, so the one in each half of the year is found by bisection."""
     checkpoint()
     bounds = [int(datetime(*month, 1, tzinfo=UTC).timestamp()) for month in ((year, 1), (year, 7), (year + 1, 1))]
     changes = []
@@ -131,15 +132,17 @@ class Clock:
 
 
 def _support(clock: Clock, changes: list[Change], ordered: Integers, step: int, holes_tell: bool) -> int:
-    """How many of a zone's changes some ordered wall-clock times show, less how many they run through unchanged."""
+    """How well some ordered wall-clock times show a zone's changes. One that they run through unchanged counts against."""
     support = 0
     for change in changes:
         start, end = clock.hour_of(change)
         first, last = np.searchsorted(ordered, (start, end)).tolist()
         if change.after < change.before:
-            repeated = last - first > 1.25 * (end - start) / step or (np.diff(ordered[first:last]) == 0).any()
-            if repeated:
-                support += 2  # a repeat is rarer by accident than a hole is
+            # Jittered times do not repeat, but there are too many of them.
+            surplus = last - first - math.ceil((end - start) / step) - 1
+            repeats = max(int(np.count_nonzero(np.diff(ordered[first:last]) == 0)), surplus)
+            if repeats:
+                support += 1 + repeats  # a repeat is rarer by accident than a hole is
             elif last > first:
                 support -= 2
         elif last > first:

@@ -83,7 +83,8 @@ def _explains(ticks: Integers, slots: Integers) -> bool:
     closed = int(ticks[-1] - ticks[0]) - int(slots[-1] - slots[0])
     is_filled = len(slots) >= LEAST_FILLED * (slots[-1] - slots[0])
     enough = mended >= LEAST_EXPLAINED * breaks or (is_filled and closed >= LEAST_EXPLAINED * absent)
-    return bool(mended >= 2 and enough and np.count_nonzero(after == 1) >= LEAST_ADJACENT * len(after))
+    recurs = np.count_nonzero(after < before) >= 2
+    return bool(recurs and enough and np.count_nonzero(after == 1) >= LEAST_ADJACENT * len(after))
 
 
 def fit_weekly(points: Integers, tick: int, origin: int, is_timetable: bool = False) -> Fit | None:

@@ -98,18 +98,30 @@ def _fit(points: Points, distances: Points, utc: bool, known: int | None) -> Fit
     if not calendar:
         return Fit(steady(usual, points[-1].item(), calendar)) if is_even else fit_steady(points, distances, usual)
     fit = _fit_calendar(points, distances, usual, utc, known)
-    if utc and not known and not is_even and (clock := _may_keep_summer_time(fit) and clock_of_instants(points)):
-        wall = clock.from_labels(points)
-        apart = np.diff(wall)
-        local = _fit(wall, apart, False, None) if apart.min() > 0 else None
-        if local and _may_keep_summer_time(local) and (local.is_exact or not (fit and fit.is_exact)):
-            return local._replace(schedule=replace(local.schedule, clock=clock))
-    return fit
+    if not utc or is_even or known or (fit and _runs_all_hours(fit) and _is_nearly_full(fit)):
+        return fit
+    return _fit_on_local_clocks(points, fit) or fit
 
 
-def _may_keep_summer_time(fit: Fit | None) -> bool:
+def _runs_all_hours(fit: Fit) -> bool:
     """Slots at every hour or more often are the same on any clock."""
-    return fit is None or not isinstance(fit.schedule, Steady) or fit.schedule.spacing > US_PER_HOUR
+    return isinstance(fit.schedule, Steady) and fit.schedule.spacing <= US_PER_HOUR
+
+
+def _is_nearly_full(fit: Fit) -> bool:
+    return fit.slots is None or bool(len(fit.slots) > 0.9 * (fit.slots[-1] - fit.slots[0]))
+
+
+def _fit_on_local_clocks(instants: Integers, in_utc: Fit | None) -> Fit | None:
+    """Instants that move by an hour in summer, as opening hours and local midnights do."""
+    if (clock := clock_of_instants(instants)) is None:
+        return None
+    wall = clock.from_labels(instants)
+    distances = np.diff(wall)
+    fit = _fit(wall, distances, utc=False, known=None) if distances.min() > 0 else None
+    if fit is None or _runs_all_hours(fit) or (in_utc and in_utc.is_exact and not fit.is_exact):
+        return None
+    return fit._replace(schedule=replace(fit.schedule, clock=clock))
 
 
 def _strays(distances: Points) -> tuple[int, ...]:
