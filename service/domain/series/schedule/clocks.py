@@ -132,7 +132,7 @@ class Clock:
 
 
 def _support(clock: Clock, changes: list[Change], ordered: Integers, step: int, holes_tell: bool) -> int:
-    """How well some ordered wall-clock times show a zone's changes. One that they run through unchanged counts against."""
+    """How well ordered wall-clock times show a zone's changes. One that they run straight through counts against."""
     support = 0
     for change in changes:
         start, end = clock.hour_of(change)

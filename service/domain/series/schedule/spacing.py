@@ -17,6 +17,8 @@ MOST_MISFITS = 0.2
 LEAST_ADJACENT = 0.4
 # After an outage of more steps than this, a collector starts again at any phase.
 LONGEST_IN_PHASE = 10
+# The step and the phase are chosen to suit the times, so about this many fit whatever they are.
+_FITTED = 3
 _SAMPLE = 5000
 _RECENT = 50
 
@@ -87,7 +89,8 @@ def _origin(points: Points, size: float) -> float:
 def is_believable(jumps: Points, is_misfit: NDArray[np.bool_]) -> bool:
     """Whether times follow a schedule, given the steps between neighbours and which times miss their slots."""
     misfits, shared, adjacent = (int(np.count_nonzero(mask)) for mask in (is_misfit, jumps == 0, jumps == 1))
-    return bool(max(misfits, shared) <= MOST_MISFITS * len(jumps) and adjacent >= LEAST_ADJACENT * len(jumps))
+    allowed = MOST_MISFITS * max(len(jumps) - _FITTED, 0)
+    return max(misfits, shared) <= allowed and adjacent >= LEAST_ADJACENT * len(jumps)
 
 
 def fit_steady(points: Points, distances: Points, size: float) -> Fit | None:
