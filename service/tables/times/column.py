@@ -11,11 +11,10 @@ from service.domain.results import Note
 from service.domain.series.step import US_PER_DAY, US_PER_SECOND
 from service.tables.structure.cells import DATE, MISSING, NUMBER, kinds_of
 from service.tables.table import Column, Place, Rows, as_text, bad_cell
-from service.tables.times import stamps
 from service.tables.times.codes import decoded
-from service.tables.times.order import NOT_A_TIME, check_short_years, in_settled_order
+from service.tables.times.order import NOT_A_TIME, check_short_years, readings_of, settled
 from service.tables.times.spellings import in_digits
-from service.tables.times.stamps import NO_OFFSET, Integers, Stamps
+from service.tables.times.stamps import NO_OFFSET, YEAR_FIRST, Integers, Stamps
 from service.tables.values.numbers import Locale, read_numbers
 
 Mask = NDArray[np.bool_]
@@ -30,6 +29,7 @@ _EPOCH_UNITS = (
 _EARLIEST, _LATEST = -6e16, 2.5e17  # microseconds, within the years 1 to 9999
 _SPREADSHEET_1970 = 25_569
 _SPREADSHEET_DAYS = 3000, 80_000  # 1908 to 2119
+_SHORT_YEAR = r"^\s*[0-9]{1,2}[-/.][0-9]+[-/.][0-9]{2}($|[^0-9])"
 _YEAR_ROW = r"(?i)^\s*[0-9]{4}( (m13|q05|s03|a01|annual)|jj00)?\s*$"
 _QUARTER_ROW = r"(?i)^\s*[0-9]{4}[- ]?q0?[1-4]\s*$"
 
@@ -104,16 +104,18 @@ def _grid_step(points: Integers) -> int | None:
     return int(np.gcd.reduce(distances[distances > 0])) or None
 
 
-def _from_dates(text: pl.Series, title: str, place: Place, expected: str | None) -> RowTimes:
-    digits, short_years = text, False
-    if not any(stamps.parse(text, order).all_valid for order in (stamps.DAY_FIRST, stamps.MONTH_FIRST)):
+def _from_dates(
+    text: pl.Series, readings: dict[int, Stamps], title: str, place: Place, expected: str | None
+) -> RowTimes:
+    """`readings` are those of the cells as they stand. If there is none, the cells are first rewritten in digits."""
+    digits, short_years, notes = text, False, []
+    if not readings:
         digits, short_years = in_digits(text, expected)
-    parsed = stamps.parse(digits)
-    notes = []
-    if not parsed.all_valid:
-        parsed, order = in_settled_order(digits, text, title, place)
+        readings = readings_of(digits)
+    if (parsed := readings.get(YEAR_FIRST)) is None:
+        parsed, order = settled(readings, digits, text, title, place)
         notes.append(Note("date_order", f"The dates in {title} were read {order}."))
-        short_years = bool(digits.str.contains(r"^\s*[0-9]{1,2}[-/.][0-9]+[-/.][0-9]{2}($|[^0-9])").any())
+        short_years = bool(digits.str.contains(_SHORT_YEAR).any())
     if short_years:
         notes.append(check_short_years(parsed.local, text, title, place))
     times = _from_stamps(parsed, text, title, place)
@@ -126,18 +128,19 @@ def _summary_rows(text: pl.Series) -> pl.Series:
     for coarse in (years | quarters, years):
         if 0 < 2 * coarse.sum() < len(text):
             return coarse
-    return years & False
+    return pl.repeat(False, len(text), eager=True)
 
 
 def _from_text(text: pl.Series, title: str, place: Place, expected: str | None) -> RowTimes:
-    if (parsed := stamps.parse(text)).all_valid:
-        return _from_stamps(parsed, text, title, place)
+    if readings := readings_of(text):
+        return _from_dates(text, readings, title, place, expected)
     text = text.fill_null("")
     absent, summaries = text.str.contains(MISSING).to_numpy(), _summary_rows(text).to_numpy()
     if not (absent.any() or summaries.any()):
-        return _from_dates(text, title, place, expected)
+        return _from_dates(text, {}, title, place, expected)
     rows = np.flatnonzero(~(absent | summaries))
-    times = _from_dates(text[rows], title, lambda position: place(int(rows[position])), expected)
+    dates = text[rows]
+    times = _from_dates(dates, readings_of(dates), title, lambda position: place(int(rows[position])), expected)
     points, notes = np.zeros(len(text), np.int64), times.notes
     points[rows] = times.points
     if count := int(summaries.sum()):

@@ -22,7 +22,7 @@ _CLOCK_NAMES = frozenset(f"{HOUR_NAMES} uhrzeit tid tijd klokkeslett klockslag c
 _DUMMY_DATE = r"^(?:1899-12-3[01]|190[04]-01-01|1970-01-01)[ T]"
 _DAYS = r"(?:([0-9]{1,5}) days?,? )?"
 _CLOCK = rf"^{_DAYS}([0-9]{{1,6}})([:h][0-9]{{2}}.{{0,20}}| ?[AaPp][Mm])$"
-_PAST_A_DAY = r"^(?:2[4-9]|[3-9][0-9]|[0-9]{3,})[:h]| day"
+_PAST_A_DAY = r"^(?:(?:2[4-9]|[3-9][0-9]|[0-9]{3,})[:h]|[0-9]+ day)"
 is_clock = re.compile(_CLOCK).match
 _NEAR = (1, 2, 3, -1, -2)
 

@@ -91,15 +91,16 @@ def _ordered(times: RowTimes) -> _Ordered:
 
     notes, clock = [], None
     is_local = times.is_calendar and not times.utc
-    newest_first = 2 * np.count_nonzero(distances < 0) > np.count_nonzero(distances)
+    newest_first = np.count_nonzero(distances < 0) > np.count_nonzero(distances > 0)
     direction = -1 if newest_first else 1
-    if is_local and (clock := clock_of_wall_times(labels[::direction], direction * distances)):
+    if is_local and (clock := clock_of_wall_times(labels[::direction], -distances if newest_first else distances)):
         points = clock.from_labels(labels[::direction])[::direction]
         distances = np.diff(points)
         message = "The clocks change for summer time. An hour that they skip is no gap, and one that they repeat has "
         notes.append(Note("clock_change", message + "its two passes in turn."))
     if distances.min() < 0 and is_local and not clock and _replays_an_hour(distances):
         points = np.maximum.accumulate(points)
+        distances = np.diff(points)
     elif distances.min() < 0:
         if distances.max() <= 0:
             notes.append(Note("rows_reversed", "The rows were newest first, and were put oldest first."))
@@ -108,7 +109,8 @@ def _ordered(times: RowTimes) -> _Ordered:
             notes.append(Note("rows_sorted", f"The rows were put in time order; the first out of place was {first}."))
         order = np.argsort(points, kind="stable")  # rows with one time stay as the file has them
         rows, points = order if isinstance(rows, slice) else rows[order], points[order]
-    return _Ordered(rows=rows, points=points, distances=np.diff(points), clock=clock, notes=tuple(notes))
+        distances = np.diff(points)
+    return _Ordered(rows=rows, points=points, distances=distances, clock=clock, notes=tuple(notes))
 
 
 def _is_code(placement: Placement) -> bool:

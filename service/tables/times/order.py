@@ -13,9 +13,11 @@ from service.tables.times.stamps import (
     LAST_SHORT_YEAR,
     MONTH_FIRST,
     SHORT_YEAR_FIRST,
+    YEAR_FIRST,
     Integers,
     Stamps,
     parse,
+    parse_all,
 )
 
 NOT_A_TIME = "is not a time that can be read. Write it in ISO 8601, as in 2024-01-31 or 2024-01-31T09:30:00Z."
@@ -61,38 +63,47 @@ def _ambiguous(place: str, title: str, cell: str, doubt: str) -> Unanswerable:
     return bad_cell("ambiguous_date", place, title, cell, f"could {doubt}. Write the dates as YYYY-MM-DD.")
 
 
-def _unreadable(readings: dict[int, Stamps], text: pl.Series, title: str, place: Place) -> Unanswerable:
+def _unreadable(digits: pl.Series, text: pl.Series, title: str, place: Place) -> Unanswerable:
     """Names the first cell that fails in the order that reads the most."""
-    best = min(readings, key=lambda order: int((readings[order].local == INVALID).sum()))
-    row = int((readings[best].local == INVALID).argmax())
+    failures = {order: parse(digits, order).local == INVALID for order in _NAMES}
+    best = min(failures, key=lambda order: int(failures[order].sum()))
+    row = int(failures[best].argmax())
     problem = NOT_A_TIME
-    if any(reading.local[row] != INVALID for reading in readings.values()):
+    if not all(failed[row] for failed in failures.values()):
         problem = f"is not {_NAMES[best]} as the other dates are. Write them all as YYYY-MM-DD."
     return bad_cell("bad_time", place(row), title, text[row], problem)
 
 
-def in_settled_order(digits: pl.Series, text: pl.Series, title: str, place: Place) -> tuple[Stamps, str]:
-    """Read dates that do not start with a full year, in the one order that the column allows, and say which."""
-    readings = {order: parse(digits, order) for order in (DAY_FIRST, MONTH_FIRST)}
-    valid = {order: reading for order, reading in readings.items() if reading.all_valid}
-    if not valid:
-        year_first = parse(digits, SHORT_YEAR_FIRST)
-        if not year_first.all_valid:
-            raise _unreadable(readings | {SHORT_YEAR_FIRST: year_first}, text, title, place)
-        return year_first, _NAMES[SHORT_YEAR_FIRST]
+def readings_of(digits: pl.Series) -> dict[int, Stamps]:
+    """Each order in which every date can be read. Dates that start with a full year have only one."""
+    if (iso := parse_all(digits)) is not None:
+        return {YEAR_FIRST: iso}
+    return {order: reading for order in _NAMES if (reading := parse_all(digits, order)) is not None}
 
-    if parse(digits.head(50), SHORT_YEAR_FIRST).all_valid and (year_first := parse(digits, SHORT_YEAR_FIRST)).all_valid:
+
+def settled(
+    readings: dict[int, Stamps], digits: pl.Series, text: pl.Series, title: str, place: Place
+) -> tuple[Stamps, str]:
+    """The one reading that a column allows, of dates that do not start with a full year, and which it is."""
+    if not readings:
+        raise _unreadable(digits, text, title, place)
+    if len(readings) == 1:
+        ((order, reading),) = readings.items()
+        return reading, _NAMES[order]
+    valid = {order: reading for order, reading in readings.items() if order != SHORT_YEAR_FIRST}
+    if (year_first := readings.get(SHORT_YEAR_FIRST)) is not None:
         verdicts = {_is_year_first(year_first, reading) for reading in valid.values()}
         if verdicts == {None}:
             raise _ambiguous(place(0), title, text[0], "start or end with the year, and no other date settles it")
         if False not in verdicts:
             return year_first, "year first, which alone puts them in a regular order"
+    if len(valid) == 1:
+        return settled(valid, digits, text, title, place)
 
     differs = readings[DAY_FIRST].local != readings[MONTH_FIRST].local
     # No convention puts the month first with dots.
-    if len(valid) == 1 or not differs.any() or digits.str.contains(r"^[0-9]+\.").all():
-        order = next(iter(valid))
-        return valid[order], _NAMES[order]
+    if not differs.any() or digits.str.contains(r"^[0-9]+\.").all():
+        return valid[DAY_FIRST], _NAMES[DAY_FIRST]
     (worse, _), (better, order) = sorted((_coverage(reading), order) for order, reading in valid.items())
     if better < _COVERED or worse > better / 2:
         row = int(differs.argmax())

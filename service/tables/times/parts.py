@@ -40,6 +40,7 @@ DATE_NAME = re.compile(r"(?i)date|datum|fecha|timestamp").search
 # A week's start or end is a date.
 _WEEK_NAME = re.compile(r"(?i)(week|woche|semaine|semana|settimana)(?!.?(start|end|begin|of|comm))").search
 _PERIOD = re.compile(r"(?i)[mqsw]?[0-9]{1,3}|").fullmatch
+_NEAR = 8
 # What can follow a year, each as far as the table has columns for it.
 _CHAINS = (("month", "day", "hour", "minute"), ("quarter",), ("week",), ("day",))
 
@@ -60,7 +61,12 @@ class TimeSource(NamedTuple):
         return "+".join(table.names[index] for index in self.parts)
 
 
-def _year_with_parts(table: Table, index: int, named: dict[str, int]) -> TimeSource:
+def _year_with_parts(table: Table, index: int) -> TimeSource:
+    named: dict[str, int] = {}
+    # Those after the year come first, for tables that stand side by side.
+    for at in (*range(index, min(index + _NEAR, len(table.names))), *range(max(index - _NEAR, 0), index)):
+        if (name := plain_name(table.names[at])) in PART_OF:
+            named.setdefault("minute" if name == "mm" and "hour" in named else PART_OF[name], at)
     chain: tuple[str, ...] = next((chain for chain in _CHAINS if chain[0] in named), ())
     found = [index]
     for part in chain:
@@ -73,14 +79,10 @@ def _year_with_parts(table: Table, index: int, named: dict[str, int]) -> TimeSou
 
 def with_parts(table: Table, index: int) -> TimeSource:
     """A column of years or dates, and the columns that refine it."""
-    names = [plain_name(name) for name in table.names[: index + 8]]
-    named: dict[str, int] = {}
-    for at, name in enumerate(names):
-        if name in PART_OF:
-            named.setdefault("minute" if name == "mm" and "hour" in named else PART_OF[name], at)
-    if named.get("year") == index and table.kinds[index] == NUMBER:
-        return _year_with_parts(table, index, named)
-    if table.kinds[index] != DATE and not DATE_NAME(names[index]):
+    name = plain_name(table.names[index])
+    if PART_OF.get(name) == "year" and table.kinds[index] == NUMBER:
+        return _year_with_parts(table, index)
+    if table.kinds[index] != DATE and not DATE_NAME(name):
         return TimeSource((index,))
     clock = clock_column(table, index)
     parts = (index,) if clock is None else (index, clock)

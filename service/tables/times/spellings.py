@@ -97,6 +97,8 @@ def _fiscal_years(text: pl.Series) -> pl.Series:
 
 def _periods_as_dates(text: pl.Series, expected: str | None) -> pl.Series:
     """Cells such as 2024-Q1, 2020-53 or KW 7/2024 as the day on which their period starts."""
+    if _has(text.head(1), "[0-9]:[0-9]"):  # a period has no time of day
+        return text
     marked = _rewritten(text, _PERIODS)
     if not _has(marked, "#"):
         return text

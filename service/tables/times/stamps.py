@@ -32,6 +32,7 @@ _END = 0x1F
 _SPACE, _PLUS, _COMMA, _DASH, _DOT, _SLASH, _ZERO, _NINE, _COLON, _A, _M, _P, _T, _Z = b" +,-./09:amptz"
 _LOWER_CASE = 0x20
 _CHUNK = 1 << 16
+_FEW = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,7 +235,7 @@ def _joined(text: pl.Series) -> Bytes:
     end = chr(_END)
     cells = text.fill_null("") if text.null_count() else text
     # For a few cells, setting up a polars query costs more than the work.
-    if len(cells) < 1000:
+    if len(cells) < _FEW:
         return np.frombuffer((end.join(cells.to_list()) + end).encode(), np.uint8)
     ended = pl.concat([cells, pl.Series([""])], rechunk=False)
     return np.frombuffer(ended.str.join(end).cast(pl.Binary).item(), np.uint8)
@@ -250,3 +251,11 @@ def parse(text: pl.Series, order: int = YEAR_FIRST) -> Stamps:
         if _parse(joined, order, out.local, out.offsets) != len(joined):
             _parse(_joined(cells.str.replace_all(chr(_END), "?")), order, out.local, out.offsets)
     return stamps
+
+
+def parse_all(text: pl.Series, order: int = YEAR_FIRST) -> Stamps | None:
+    """None unless every cell can be read. A few are tried first, which mostly shows that not."""
+    if len(text) > _FEW and not parse(text.gather_every(len(text) // 50), order).all_valid:
+        return None
+    stamps = parse(text, order)
+    return stamps if stamps.all_valid else None

@@ -39,6 +39,7 @@ class Placement:
 
     schedule: Schedule
     places: Integers | None = None  # None where there are no gaps
+    gap_places: Integers | None = None
     gap_times: Points | None = None  # on the schedule's clock
     is_exact: bool = True
     crowded: int = 0  # times that share a slot with a different time
@@ -48,10 +49,8 @@ class Placement:
         """A column with an entry for each time, and with `gaps` at the places between them."""
         if self.places is None:
             return np.ascontiguousarray(column)
-        is_gap = np.ones(self.places[-1] + 1, bool)
-        is_gap[self.places] = False
-        spread = np.empty(len(is_gap), column.dtype)
-        spread[self.places], spread[is_gap] = column, gaps
+        spread = np.empty(self.places[-1] + 1, column.dtype)
+        spread[self.places], spread[self.gap_places] = column, gaps
         return spread
 
     def labels(self, own: Points) -> Points:
@@ -69,12 +68,8 @@ def _is_sparse_grid(distances: Integers, tick: int, utc: bool) -> bool:
     return tick > precision and tick != US_PER_DAY and neighbours >= max(2, len(distances) / MOST_SLOTS_A_ROW / 2)
 
 
-def _fit_calendar(points: Integers, distances: Integers, usual: float, utc: bool, known: int | None) -> Fit | None:
-    """A rule of the calendar is tried before the steady step that it would pass for, with jitter or gaps."""
-    if usual >= _SHORTEST_MONTHLY and (monthly := fit_monthly(points, usual)):
-        return monthly
-    if distances.min() == distances.max() and known in (None, distances[0]):
-        return Fit(steady(int(distances[0]), int(points[-1]), calendar=True))
+def _fit_within_weeks(points: Integers, distances: Integers, usual: float, utc: bool, known: int | None) -> Fit | None:
+    """A steady step, less any closed time; or a timetable that such a step does not fit."""
     fit = fit_lattice(points, known) if known else fit_steady(points, distances, usual)
     if fit is None or not fit.is_exact:
         tick = int(np.gcd.reduce(distances))
@@ -90,15 +85,19 @@ def _fit_calendar(points: Integers, distances: Integers, usual: float, utc: bool
 
 
 def _fit(points: Points, distances: Points, utc: bool, known: int | None) -> Fit | None:
+    """A rule of the calendar is tried before the steady step that it would pass for, with jitter or gaps."""
     checkpoint()
     calendar, is_even = points.dtype.kind == "i", distances.min() == distances.max()
     usual = float(distances[0]) if is_even else usual_distance(distances)
     if usual is None:
         return None
+    fit = fit_monthly(points, usual) if calendar and usual >= _SHORTEST_MONTHLY else None
+    if is_even and known in (None, usual):
+        return fit or Fit(steady(usual, points[-1].item(), calendar))
     if not calendar:
-        return Fit(steady(usual, points[-1].item(), calendar)) if is_even else fit_steady(points, distances, usual)
-    fit = _fit_calendar(points, distances, usual, utc, known)
-    if not utc or is_even or known or (fit and _runs_all_hours(fit) and _is_nearly_full(fit)):
+        return fit_steady(points, distances, usual)
+    fit = fit or _fit_within_weeks(points, distances, usual, utc, known)
+    if not utc or known or (fit and _runs_all_hours(fit) and _is_nearly_full(fit)):
         return fit
     return _fit_on_local_clocks(points, fit) or fit
 
@@ -141,12 +140,14 @@ def _untangled(slots: Integers) -> Integers:
     return slots
 
 
-def _gap_times(fit: Fit, slots: Integers, points: Points, absent: Integers) -> Points:
-    """The times of the slots that are `absent` after each point."""
-    before = np.flatnonzero(absent)
-    counts = absent[before]
-    ahead = np.arange(1, counts.sum() + 1) - np.repeat(counts.cumsum() - counts, counts)
-    times = fit.schedule.times(np.repeat(slots[before], counts) + ahead)
+def _runs_after(starts: Integers, counts: Integers) -> Integers:
+    """The `counts` whole numbers that follow each of `starts`."""
+    return np.asarray(np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(1, counts.sum() + 1))
+
+
+def _gap_times(fit: Fit, slots: Integers, points: Points, before: Integers, counts: Integers) -> Points:
+    """The times of the `counts` slots that follow each of the points at `before`."""
+    times = fit.schedule.times(_runs_after(slots[before], counts))
     if fit.drifts or fit.schedule.step.unit == "number":
         own = fit.schedule.on_own_clock(points)[before]
         times += np.repeat(own - fit.schedule.times(slots[before]), counts)
@@ -188,11 +189,14 @@ def place(points: Points, distances: Points, utc: bool = False, known: int | Non
     placement = Placement(schedule=schedule, is_exact=fit.is_exact, crowded=crowded, strays=strays)
     if not absent.any():
         return placement
-    places = np.zeros(count, np.int64)
-    rows = slice(None) if is_new is None else is_new
-    places[1:][rows] = np.pad(absent, (strays.count(0), strays.count(-1))) if strays else absent
-    places = places.cumsum() + np.arange(count)
-    return replace(placement, places=places, gap_times=_gap_times(fit, slots, points, absent))
+    before = np.flatnonzero(absent > 0)  # the points that a gap follows
+    counts = absent[before]
+    rows_after = 1 + (before + start if is_new is None else np.flatnonzero(is_new)[before + start])
+    places = np.ones(count, np.int64)
+    places[0], places[rows_after] = 0, 1 + counts
+    np.cumsum(places, out=places)
+    gap_places, gap_times = _runs_after(places[rows_after - 1], counts), _gap_times(fit, slots, points, before, counts)
+    return replace(placement, places=places, gap_places=gap_places, gap_times=gap_times)
 
 
 def idle_rows(points: Points, valued: Mask, utc: bool, placement: Placement | None) -> Mask | None:

@@ -55,13 +55,14 @@ def usual_distance(distances: Points) -> float | None:
     short = sample[len(sample) // 4]
     if sample[len(sample) // 10] == short == sample[len(sample) // 2] and _is_calendar(distances):
         return float(short)
-    size = float(sample[(sample > 0.6 * short) & (sample < 1.5 * short)].mean())
+    size = float(short)
+    for _pass in range(2):  # the first is too short where the jitter is wide
+        size = float(sample[(sample > 0.6 * size) & (sample < 1.5 * size)].mean())
     if size < 1e-100 or distances.max() > size * 2**52:
         return None
-    for _pass in range(2):  # the first size is too small where the jitter is wide
-        jumps = np.rint(distances / size)
-        near = jumps <= 3
-        size = float(distances.sum(where=near) / jumps.sum(where=near))
+    jumps = np.rint(distances / size)
+    near = jumps <= 3
+    size = float(distances.sum(where=near) / jumps.sum(where=near))
     error = float(np.abs(distances - size).max(where=jumps == 1, initial=0))
     tolerance = max(min(2 * error / np.sqrt(near.sum()), 0.05 * size), 1e-9 * size)
     return _roundest(size, tolerance, _is_calendar(distances))
@@ -95,6 +96,10 @@ def is_believable(jumps: Points, is_misfit: NDArray[np.bool_]) -> bool:
 
 def fit_steady(points: Points, distances: Points, size: float) -> Fit | None:
     """Times on slots `size` apart, in one phase or from neighbour to neighbour, whichever leaves fewer gaps."""
+    if _is_calendar(points) and size % 1 == 0:
+        jumps = distances // int(size)
+        if int(jumps.sum()) * int(size) == points[-1] - points[0]:  # no distance left a remainder
+            return fit_lattice(points, int(size)) if is_believable(jumps, np.zeros(0, bool)) else None
     schedule = steady(size, _origin(points, size), _is_calendar(points))
     misses = distances / size
     jumps = np.rint(misses)
@@ -104,7 +109,7 @@ def fit_steady(points: Points, distances: Points, size: float) -> Fit | None:
         slots = schedule.slots(points)
         steps = np.diff(slots)
         is_misfit = np.abs(points - schedule.times(slots)) > JITTER * size
-        if is_believable(steps, is_misfit) and np.count_nonzero(steps != 1) <= np.count_nonzero(jumps != 1):
+        if np.count_nonzero(steps != 1) <= np.count_nonzero(jumps != 1) and is_believable(steps, is_misfit):
             return Fit(schedule, slots, is_exact=False)
     if not is_believable(jumps, (misses > JITTER) & (jumps <= LONGEST_IN_PHASE)):
         return None
