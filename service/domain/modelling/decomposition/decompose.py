@@ -6,25 +6,32 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from service.domain.gate import Alpha, gate
-from service.domain.modelling.decomposition.changes import Change, Segmentation
-from service.domain.modelling.decomposition.event import PASSING, Event, Kind
-from service.domain.modelling.decomposition.excursions import Search, longest_burst, turbulence
+from service.domain.modelling.decomposition.event import Event
+from service.domain.modelling.decomposition.excursions import Excursions, longest_burst, merged
+from service.domain.modelling.decomposition.lasting.changes import (
+    Trend,
+    broken_trend,
+    variance_shifts,
+    with_durations,
+)
 from service.domain.modelling.decomposition.patterns import seasonal_pattern
 from service.domain.modelling.decomposition.prediction import expectations
-from service.domain.modelling.decomposition.robust import median_slope, quantile
-from service.domain.modelling.decomposition.runs import flatlines, gaps
-from service.domain.modelling.decomposition.stepwise import STEP
+from service.domain.modelling.decomposition.robust import Observed, median_slope, quantile, turbulence, usual_move
+from service.domain.modelling.decomposition.runs import flatlines, gaps, silences
 from service.domain.modelling.decomposition.tails import Tail, fit_tail
 from service.domain.modelling.seasons.find import Season, find_seasons
 from service.domain.numerics.kernels import Floats
+from service.domain.results import read_only
 from service.domain.series.series import Series
 
-FEWEST_VALUES = 8
-CHANGES_SHARE, VARIANCE_SHARE = 0.3, 0.15  # of alpha
+FEWEST_VALUES = 6
 ROUNDING = 1e-7  # of the standard deviation
-LASTING: tuple[Kind, ...] = ("level_shift", "trend_break", "variance_shift")
 SETTLED = 8  # an excursion of this many values that reaches an end may be a change of level
-LEAST_RATIO = 1.5
+# What would not show on a plot of the series is no event, however sure: an excursion must pass the series' usual move
+# over a hundredth of its length, and a shift half of that.
+HORIZON, USUAL, LEAST_SHIFT = 100, 0.7, 0.5
+BAND_SHARE = 0.05  # of alpha: the chance that an ordinary value is outside its limits
+LONG = 500  # from this length, one ordinary value more changes nothing that is found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,140 +41,161 @@ class Decomposition:
     seasons: tuple[Season, ...]
     events: tuple[Event, ...]
     """Worst first."""
-    p_value: float
-    """The chance that a series without events has anything as clear as the clearest thing here."""
     expected: Floats
     """At each position, gaps included: the level and seasons, and what the ordinary values before it suggest."""
     noise: Floats
-    """At each position, what `tail` must be multiplied by to give the distribution about `expected`."""
+    """At each position, the factor on `tail` that gives the distribution about `expected`."""
     tail: Tail
 
+    @property
+    def p_value(self) -> float:
+        """That of the clearest event, or 1."""
+        return min((event.p_value for event in self.events), default=1.0)
 
-def _grain(values: Floats) -> float:
-    """The unit of a series of counts or rounded readings: a difference of one such is never an event."""
-    steps = np.abs(values[1:] - values[:-1])
-    steps = steps[steps > 0]
-    if not len(steps):
-        return 0.0
-    least = float(steps.min())
-    if np.count_nonzero(steps < 1.001 * least) > 4:
-        return least
-    return 1.0 if least >= 1 and (values == np.rint(values)).all() else 0.0
-
-
-def _lasting(kind: Kind, change: Change, size: float, share: float) -> Event:
-    at = change.term.position
-    return Event(
-        kind=kind, start=at, peak=at, stop=at + 1, size=size, score=change.score, p_value=change.p_value / share
-    )
-
-
-def _variance_shifts(errors: Floats, times: Floats, alpha: float) -> list[Event]:
-    """Steps in the root of the errors' size, which is nearly normal, and wanders where volatility clusters."""
-    sizes = np.abs(errors)
-    found = Segmentation(np.sqrt(sizes), times, ROUNDING, alpha * VARIANCE_SHARE, shapes=1).changes
-    changes = sorted((one for one in found if one.term.is_change), key=lambda one: one.term.position)
-    edges = [0, *(change.term.position for change in changes), len(sizes)]
-    events = []
-    for index, change in enumerate(changes):
-        before, after = (float(sizes[edges[i] : edges[i + 1]].mean()) + ROUNDING for i in (index, index + 1))
-        if max(after / before, before / after) >= LEAST_RATIO:
-            events.append(_lasting("variance_shift", change, after / before, VARIANCE_SHARE))
-    return events
+    def margin(self, alpha: float, at: int | slice = slice(None)) -> Floats:
+        """How far from `expected` an ordinary value may be."""
+        return np.asarray(self.noise[at] * self.tail.limit(BAND_SHARE * alpha))
 
 
 @gate
 def decompose(series: Series, alpha: Alpha = 0.05) -> Decomposition:
     """Find the seasons and events. `alpha` is the chance of any event in a series that has none."""
-    count, missing = len(series.values), np.isnan(series.values)
-    holes = gaps(missing) if series.gaps else []
-    z, mean, scale, _, _ = series.centered()
-    if series.n < FEWEST_VALUES or series.is_constant or not 0 < scale < math.inf:
-        tail = Tail(1 + 1 / series.n, max(series.n - 1.0, 1.0), 1.0)
-        noise = np.full(count, max(scale, series.resolution))
-        return Decomposition(
-            seasons=(), events=tuple(holes), p_value=1.0, expected=np.full(count, mean), noise=noise, tail=tail
-        )
-    places = np.flatnonzero(~missing)
-    floor = max(_grain(series.values[places]) / scale, 4 * series.resolution / scale, ROUNDING)
-    flat = [_placed(event, places) for event in flatlines(series.values[places], alpha)]
-    values = np.where(missing, np.nan, z)
-    for event in flat:
-        values[event.start : event.stop] = np.nan
-    places = np.flatnonzero(values == values)
-    seasons = find_seasons(series)
-    pattern = seasonal_pattern(values, [season.period for season in seasons if 2 * season.period <= count + 1])
-    times, everywhere = places.astype(np.float64), np.arange(count, dtype=np.float64)
-    adjusted = (values - pattern.values)[places]
-    slope = median_slope(adjusted, times)
-    noisiness = pattern.noisiness[places]
+    return decompose_with_past(series, alpha)[0] if series.n >= LONG else _decomposed(series, series, alpha)
 
-    search = Search(adjusted - slope * times, times, floor, alpha, noisiness)
-    calm = search.calm.copy()
-    for event in search.passing:
-        if event.stop - event.start >= SETTLED and (event.start == 0 or event.stop == len(places)):
-            calm[event.start : event.stop] = search.values[event.start : event.stop]
-    jumps = {jump.start: jump for jump in search.jumps}
-    changes = Segmentation(calm + slope * times, times, floor, alpha * CHANGES_SHARE, known=tuple(jumps)).changes
-    trend = slope * everywhere
-    found: list[Event] = []
-    if any(change.term.is_change for change in changes):
-        trend = np.zeros(count)
-        for change in changes:
-            trend += change.size * change.term.at(everywhere, times)
-            if change.term.is_change:
-                kind: Kind = "level_shift" if change.term.shape == STEP else "trend_break"
-                event = _lasting(kind, change, change.size * scale, CHANGES_SHARE)
-                if kind == "level_shift" and event.start in jumps:
-                    jump = jumps[event.start]
-                    event = replace(event, score=max(event.score, jump.score), p_value=min(event.p_value, jump.p_value))
-                found.append(event)
-        search = Search(adjusted - trend[places], times, floor, alpha, noisiness)
-    found += search.passing
 
-    ordinary = values - pattern.values - trend
-    for event in search.passing:
-        ordinary[places[event.start] : places[event.stop - 1] + 1] = np.nan
-    guesses, widths = expectations(ordinary)
-    usual = np.flatnonzero(ordinary == ordinary)
-    errors = ((ordinary - guesses) / (widths * pattern.noisiness))[usual]
-    found = [_placed(event, places) for event in found]
-    moved = [event.start for event in found if event.kind in LASTING]
-    if quantile(np.abs(errors), 0.5) > floor / 2:
-        for event in _variance_shifts(errors, usual.astype(np.float64), alpha):
-            event = _placed(event, usual)
-            if all(abs(event.start - other) > longest_burst(count) // 2 for other in moved):
-                found.append(event)
-    local = turbulence(errors)
-    unseen = math.sqrt((1 + pattern.leverage) / (1 - pattern.leverage))
-    noise = scale * unseen * widths * pattern.noisiness * np.interp(everywhere, usual, local)
-    expected = mean + scale * (pattern.values + trend + guesses)
-    events = [_finished(event, found, series.values, expected) for event in (*found, *flat, *holes)]
-    events.sort(key=lambda event: (-event.score, event.start))
-    expected.flags.writeable = noise.flags.writeable = False
+def decompose_with_past(series: Series, alpha: float) -> tuple[Decomposition, Decomposition]:
+    """The decomposition, and that of all but the last value, whose place it foresees. Usually one serves for both."""
+    last = len(series.values) - 1
+    history = replace(series, values=np.append(series.values[:last], np.nan))
+    past = _decomposed(history, series, alpha)
+    is_ordinary = abs(series.values[last] - past.expected[last]) <= past.margin(alpha, last)
+    if series.n >= LONG and is_ordinary and all(event.stop != last for event in past.events):
+        return past, past
+    return _decomposed(series, series, alpha), past
+
+
+def _grain(values: Floats) -> float:
+    """The unit of counts or rounded readings: the least step if that keeps coming, or 1 for counts that are mostly 0."""
+    steps = np.abs(values[1:] - values[:-1])
+    least = float(steps.min(where=steps > 0, initial=math.inf))
+    if np.count_nonzero(steps < 1.001 * least) - np.count_nonzero(steps == 0) > 4:
+        return least
+    is_rare_count = 2 * np.count_nonzero(values) < len(values) and (values == np.rint(values)).all()
+    return 1.0 if is_rare_count else 0.0
+
+
+def _irregular_times(series: Series) -> Floats | None:
+    """Times that keep no schedule, counted in their usual distance."""
+    if series.time is None or series.time.schedule is not None or len(series.values) < FEWEST_VALUES:
+        return None
+    distances = series.time.distances()
+    usual = quantile(distances, 0.5)
+    return np.append(0.0, np.maximum(distances / usual, 0.01).cumsum()) if usual > 0 else None
+
+
+def _featureless(series: Series, holes: list[Event]) -> Decomposition:
+    """Too short or too constant for more than a mean, and Student's interval about it."""
+    count, n = len(series.values), series.n
+    mean, spread = series.centered()[1:3] if n else (math.nan, math.nan)
+    if n < 2:
+        spread = math.nan
+    elif series.is_constant:
+        spread = max(_grain(series.values[~np.isnan(series.values)]) / 2, series.resolution)
+    else:
+        spread *= math.sqrt((n + 1) / (n - 1))
     return Decomposition(
-        seasons=seasons,
-        events=tuple(events),
-        p_value=min([search.p_value, *(event.p_value for event in events)]),
-        expected=expected,
-        noise=noise,
-        tail=fit_tail(errors / local, floor),
+        seasons=(),
+        events=tuple(holes),
+        expected=read_only(np.full(count, mean)),
+        noise=read_only(np.full(count, spread)),
+        tail=Tail(scale=1.0, df=max(n - 1.0, 1.0), spread=1.0),
     )
 
 
-def _placed(event: Event, places: np.ndarray) -> Event:
-    """From positions among some of the values to positions in the series."""
-    start, peak, last = places[[event.start, event.peak, event.stop - 1]].tolist()
-    return replace(event, start=start, peak=peak, stop=last + 1)
+def _trend(observed: Observed, everywhere: Floats, places: np.ndarray, alpha: float) -> Trend:
+    """The level, its changes and the excursions about it. Each hides the other, so excursions are sought twice."""
+    slope = median_slope(observed.values, observed.times)
+    level = slope * everywhere
+    search = Excursions(replace(observed, values=observed.values - level[places]), alpha)
+    calm = search.calm + level[places]
+    for event in merged(search.passing, len(calm)):
+        if event.stop - event.start >= SETTLED and (event.start == 0 or event.stop == len(calm)):
+            calm[event.start : event.stop] = observed.values[event.start : event.stop]
+    trend = broken_trend(replace(observed, values=calm), search.jumps, everywhere, alpha)
+    if trend is None:
+        trend = Trend(level, [], [])
+    else:
+        search = Excursions(replace(observed, values=observed.values - trend.level[places]), alpha)
+    visible = usual_move(search.calm, max(len(calm) // HORIZON, 1), USUAL)
+    changes = [one for one in trend.changes if one.kind == "trend_break" or abs(one.size) > LEAST_SHIFT * visible]
+    passing = [
+        event
+        for event in merged(search.passing + trend.bursts, len(calm))
+        if abs(event.size) > visible and not any(_is_on_the_way(event, shift) for shift in changes)
+    ]
+    return Trend(trend.level, changes, passing)
 
 
-def _finished(event: Event, others: list[Event], values: Floats, expected: Floats) -> Event:
-    """With how long a change lasts, and the size of an excursion measured from what was expected."""
-    if event.kind in LASTING:
-        later = [other.start for other in others if other.kind == event.kind and other.start > event.start]
-        event = replace(event, stop=min(later, default=len(values)))
-    elif event.kind != "gap":
-        excess = (values - expected)[event.start : event.stop]
-        peak = event.start + int(np.nanargmax(np.abs(excess))) if event.kind in PASSING else event.start
-        event = replace(event, size=float(np.nanmean(excess)), peak=peak)
-    return replace(event, ongoing=event.stop == len(values))
+def _is_on_the_way(event: Event, shift: Event) -> bool:
+    """Whether an excursion is only the values between two levels, where a shift took more than a step."""
+    share = event.size / shift.size if shift.kind == "level_shift" else 0.0
+    return (event.stop == shift.start and 0 < share < 1) or (event.start == shift.start and -1 < share < 0)
+
+
+def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
+    """Of `series`, which is what was `sent` or that with a value withheld."""
+    count, irregular = len(series.values), _irregular_times(series)
+    holes = gaps(np.isnan(sent.values)) if sent.gaps else []
+    holes += [] if irregular is None else silences(irregular)
+    if series.n < FEWEST_VALUES or series.is_constant:
+        return _featureless(series, holes)
+    values, mean, scale, _, _ = series.centered()
+    places = np.flatnonzero(series.values == series.values)
+    present = series.values[places]
+    grain = max(_grain(present) / scale, 4 * series.resolution / scale, ROUNDING)
+    seasons = find_seasons(series)
+    periods = [season.period for season in seasons]
+    flat = flatlines(present, places, (*periods, *series.periods), alpha)
+    values[series.values != series.values] = np.nan
+    for event in flat:
+        values[event.start : event.stop] = np.nan
+    places = np.flatnonzero(values == values)
+
+    pattern = seasonal_pattern(values, periods)
+    values -= pattern.values
+    everywhere = np.arange(count, dtype=np.float64) if irregular is None else irregular
+    observed = Observed(values=values[places], times=everywhere[places], noisiness=pattern.noisiness[places], grain=grain)
+    trend = _trend(observed, everywhere, places, alpha)
+    changes = [replace(event.among(places), size=event.size * scale) for event in trend.changes]
+    passing = [event.among(places) for event in trend.bursts]
+
+    values -= trend.level
+    for event in passing:
+        values[event.start : event.stop] = np.nan
+    guesses, widths = expectations(values, everywhere)
+    widths *= pattern.noisiness
+    ordinary = np.flatnonzero(values == values)
+    errors = ((values - guesses) / widths)[ordinary]
+    # A new level often brings its own variance, which is no second event.
+    moved, near = [event.start for event in changes], longest_burst(count) // 2
+    spreads = [event.among(ordinary) for event in variance_shifts(errors, grain, alpha)]
+    changes += [event for event in spreads if all(abs(event.start - start) > near for start in moved)]
+
+    expected = mean + scale * (pattern.values + trend.level + guesses)
+    measured = [_measured(event, series.values, expected) for event in passing + flat]
+    events = [replace(one, ongoing=one.stop == count) for one in with_durations(measured + changes + holes, count)]
+    local = turbulence(errors)
+    return Decomposition(
+        seasons=seasons,
+        events=tuple(sorted(events, key=lambda event: (-event.score, event.start))),
+        expected=read_only(expected),
+        noise=read_only(scale * pattern.optimism * widths * np.interp(np.arange(count), ordinary, local)),
+        tail=fit_tail(errors / local, grain),
+    )
+
+
+def _measured(event: Event, values: Floats, expected: Floats) -> Event:
+    """With its size and peak taken from what was expected, which it had no part in."""
+    excess = values[event.start : event.stop] - expected[event.start : event.stop]
+    peak = event.start if event.kind == "flatline" else event.start + int(np.nanargmax(np.abs(excess)))
+    return replace(event, size=float(np.nanmean(excess)), peak=peak)

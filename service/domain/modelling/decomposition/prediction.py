@@ -62,12 +62,21 @@ def _predict(values: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
     return expected, errors
 
 
-def expectations(values: Floats) -> tuple[Floats, Floats]:
+def _line(values: Floats, times: Floats) -> Floats:
+    """The least-squares slope, times the times. It takes up what a robust slope missed, or invented."""
+    known = values == values
+    centered = times[known] - times[known].mean()
+    return np.asarray(times * (centered @ values[known] / (centered @ centered)))
+
+
+def expectations(values: Floats, times: Floats) -> tuple[Floats, Floats]:
     """What to expect at each position, and the error in multiples of the one-step error. NaN is passed over."""
+    line = _line(values, times)
+    values = values - line
     coefficients = _autoregression(values)
     expected, errors = _predict(values, coefficients)
     # The first values have no past, but an autoregression holds backwards too.
     first = int((values == values).argmax()) + len(coefficients) - 1
     backwards = _predict(values[: first + 4 * MOST_LAGS][::-1].copy(), coefficients)
     expected[:first], errors[:first] = (part[::-1][:first] for part in backwards)
-    return expected, errors
+    return expected + line, errors

@@ -1,29 +1,53 @@
 """Summaries that a few wild values do not move."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from service.domain.numerics.kernels import FLOAT, INT, VECTOR, Floats, kernel
 
-MEDIAN_SIZE = 0.6745  # of a standard normal variable
+SAMPLE = 20_000  # values enough for a quantile
+GOLDEN = 0.618033988749895  # its multiples fall evenly in [0, 1), in step with no season
+TURBULENT = 1.5  # noise more than this many times the usual is judged by its own size
+TURBULENCE_BLOCKS, TURBULENCE_REACH = 400, 25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observed:
+    """Standardised values without their gaps and seasons."""
+
+    values: Floats
+    times: Floats
+    """In steps."""
+    noisiness: Floats
+    """How many times the usual noise each value's phase has: 1 or more."""
+    grain: float
+    """The unit of counts or of rounded readings. A difference of one such is never an event."""
 
 
 def quantile(values: Floats, share: float) -> float:
     """The value with this share of the others below it."""
-    rank = min(int(share * len(values)), len(values) - 1)
-    return float(np.partition(values, rank)[rank])
+    if len(values) > SAMPLE:
+        values = values[(np.arange(SAMPLE // 2) * (GOLDEN * len(values))).astype(np.intp) % len(values)]
+    rank, ranked = min(int(share * len(values)), len(values) - 1), values.copy()
+    ranked.partition(rank)
+    return float(ranked[rank])
 
 
-def spread(deviations: Floats) -> float:
-    """The standard deviation that normal noise of this median size has."""
-    return quantile(np.abs(deviations), 0.5) / MEDIAN_SIZE
+def usual_move(values: Floats, lag: int, share: float) -> float:
+    """A quantile of how far the values move in `lag` steps."""
+    return quantile(np.abs(values[lag:] - values[:-lag]), share)
+
+
+def clamped(values: Floats, limit: Floats | float) -> Floats:
+    return np.minimum(np.maximum(values, -limit), limit)
 
 
 def block_means(values: Floats, width: int) -> Floats:
-    """Means of `width` values each, along the last axis. The last block ends with the values; the first may be lost."""
+    """Means of `width` values each. The last block ends with the values, and the first few may be in none."""
     if width == 1:
         return values
-    whole = values[..., values.shape[-1] % width :]
-    return np.asarray(whole.reshape(*values.shape[:-1], -1, width) @ np.full(width, 1 / width))
+    return np.asarray(values[len(values) % width :].reshape(-1, width) @ np.full(width, 1 / width))
 
 
 @kernel(VECTOR, INT, FLOAT)
@@ -32,25 +56,21 @@ def running_quantile(values: Floats, reach: int, share: float) -> Floats:
     count = len(values)
     width = min(2 * reach + 1, count)
     rank, middle = int(share * (width - 1) + 0.5), width // 2
-    window, out = np.empty(width), np.empty(count)
+    window, rest, out = np.full(width + 1, np.inf), np.full(width + 1, -np.inf), np.empty(count)
     for t in range(count):
-        # The window stays sorted: the new value takes the place of the oldest, and slides to where it belongs.
-        value, slot, last = values[t], min(t, width - 1), min(t, width - 1)
-        if t >= width:
-            slot = 0
-            for i in range(width):
-                slot += window[i] < values[t - width]
-        while slot > 0 and window[slot - 1] > value:
-            window[slot] = window[slot - 1]
-            slot -= 1
-        while slot < last and window[slot + 1] < value:
-            window[slot] = window[slot + 1]
-            slot += 1
-        window[slot] = value
+        # The window stays sorted. Neither loop branches, so both run on whole vectors.
+        oldest, value = values[t - width] if t >= width else np.inf, values[t]
+        for i in range(width):
+            here, above = window[i], window[i + 1]
+            rest[i + 1] = here if here < oldest else above
+        for i in range(width):
+            window[i] = max(rest[i], min(rest[i + 1], value))
         if t >= width - 1:
             out[t - width + 1 + middle] = window[rank]
-    out[:middle] = out[middle]
-    out[count - width + middle + 1 :] = out[count - width + middle]
+    for t in range(middle):
+        out[t] = out[middle]
+    for t in range(count - width + middle + 1, count):
+        out[t] = out[t - 1]
     return out
 
 
@@ -60,6 +80,23 @@ def running_median(values: Floats, reach: int) -> Floats:
 
 def median_slope(values: Floats, times: Floats) -> float:
     """The median slope over a short span, which a few steps or bursts do not move."""
-    span, stride = max(len(values) // 10, 1), len(values) // 4000 + 1
-    rises, runs = (part[span::stride] - part[:-span:stride] for part in (values, times))
-    return quantile(rises / runs, 0.5)
+    span = max(len(values) // 8, 1)
+    return quantile((values[span:] - values[:-span]) / (times[span:] - times[:-span]), 0.5)
+
+
+def local_size(deviations: Floats) -> Floats:
+    """At each position, the size of the deviations around it, as a multiple of their usual size."""
+    width = max(len(deviations) // TURBULENCE_BLOCKS, 1)
+    means = block_means(np.abs(deviations), width)
+    usual = quantile(means, 0.6)
+    if not usual > 0:
+        return np.ones(len(deviations))
+    ratios = running_quantile(means, min(max(len(means) // 6, 5), TURBULENCE_REACH), 0.6) / usual
+    if width == 1:
+        return ratios
+    return np.concatenate((np.full(len(deviations) % width, ratios[0]), ratios.repeat(width)))
+
+
+def turbulence(deviations: Floats) -> Floats:
+    """What to divide deviations by, so that a spell of large noise is not taken for many events: 1 or more."""
+    return np.maximum(local_size(deviations) / TURBULENT, 1.0)

@@ -1,64 +1,82 @@
 """Flat lines and gaps: runs that are far longer than the series' other runs of their kind."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import cython_special as special
 
-from service.domain.modelling.decomposition.event import Event, Kind
+from service.domain.modelling.decomposition.event import Event
 from service.domain.modelling.decomposition.robust import quantile
 from service.domain.numerics.kernels import Floats
+
+Positions = NDArray[np.intp]
 
 SHORTEST_FLATLINE = 6
 ORDINARY_RUNS = 4  # what happens this often is how the series behaves
 STANDS_OUT = 4.0  # times the length of an ordinary run
-FLATLINE_SHARE = 0.02  # of alpha
+LEAST_MOVING = 0.25  # a series that changes at a smaller share of its steps is not stuck when it stands still
+FLATLINE_SHARE = 0.02  # of alpha; small, because repeats are taken to be independent and seldom quite are
 FEW_GAPS = 10  # up to this many are all reported
+LONG_WAIT = 10.0  # times the wait between irregular times that nine in ten stay under
 
 
-def _runs(marked: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _runs(marked: NDArray[np.bool_]) -> tuple[Positions, Positions]:
     """The starts and stops of the runs of marks."""
     edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
     return edges[::2], edges[1::2]
 
 
-def _run(kind: Kind, start: int, stop: int, log_p: float) -> Event:
-    score = -float(special.ndtri_exp(min(log_p, 0.0) - math.log(2)))
-    p_value = math.exp(min(log_p, 0.0))
-    return Event(kind=kind, start=start, peak=start, stop=stop, size=stop - start, score=score, p_value=p_value)
+def _recurs(starts: Positions, stops: Positions, run: int, periods: Sequence[float]) -> bool:
+    """Whether most of a run is also within one run a season earlier or later, as a quiet weekend is."""
+    start, stop = starts[run], stops[run]
+    for shift in (sign * period for period in periods if period > stop - start for sign in (1, -1)):
+        if (np.minimum(stops, stop + shift) - np.maximum(starts, start + shift)).max() > 0.75 * (stop - start):
+            return True
+    return False
 
 
-def flatlines(values: Floats, alpha: float) -> list[Event]:
-    """Where values without gaps stop changing, as a stuck sensor's or a dead service's do."""
+def flatlines(values: Floats, places: Positions, periods: Sequence[float], alpha: float) -> list[Event]:
+    """Where the values at `places` stop changing, as a stuck sensor's or a dead service's do."""
     same = values[1:] == values[:-1]
-    repeats = int(np.count_nonzero(same))
-    if repeats < SHORTEST_FLATLINE - 1:
+    moves = len(same) - int(np.count_nonzero(same))
+    if len(same) - moves < SHORTEST_FLATLINE - 1 or moves < 2 * SHORTEST_FLATLINE:
         return []
-    starts, stops = _runs(same)
-    lengths = stops - starts
-    ranked = np.sort(lengths)[::-1]
-    ordinary = int(ranked[ORDINARY_RUNS - 1]) if len(ranked) >= ORDINARY_RUNS else 0
-    long = lengths >= max(STANDS_OUT * ordinary, SHORTEST_FLATLINE - 1)
-    # A series that mostly stands still is not stuck when it does.
-    moves = len(same) - repeats
+    firsts, lasts = _runs(same)
+    repeats, starts, stops = lasts - firsts, places[firsts], places[lasts] + 1
+    ordinary = np.sort(repeats)[-ORDINARY_RUNS] if len(repeats) >= ORDINARY_RUNS else 0
     found = []
-    for start, stop in zip(starts[long].tolist(), stops[long].tolist(), strict=True):
-        others = len(same) - (stop - start)
-        if moves < max(others / 4, 2 * SHORTEST_FLATLINE):
-            continue
-        log_p = math.log(others / FLATLINE_SHARE) + (stop - start) * math.log((others - moves + 1) / (others + 2))
-        if log_p < math.log(alpha):
-            found.append(_run("flatline", start, stop + 1, log_p))
+    for run in np.flatnonzero(repeats >= max(STANDS_OUT * ordinary, SHORTEST_FLATLINE - 1)).tolist():
+        others = len(same) - int(repeats[run])
+        repeating = (others - moves + 1) / (others + 2)
+        log_p = math.log(others / FLATLINE_SHARE) + int(repeats[run]) * math.log(repeating)
+        if log_p < math.log(alpha) and moves >= LEAST_MOVING * others and not _recurs(starts, stops, run, periods):
+            start, stop = int(starts[run]), int(stops[run])
+            score = -float(special.ndtri_exp(log_p - math.log(2)))  # of a normal value that is as unlikely
+            found.append(
+                Event(kind="flatline", start=start, peak=start, stop=stop, size=0, score=score, p_value=math.exp(log_p))
+            )
     return found
 
 
+def _gap(start: int, stop: int, missing: float) -> Event:
+    return Event(kind="gap", start=start, peak=start, stop=stop, size=missing, score=0.0, p_value=1.0)
+
+
 def gaps(missing: NDArray[np.bool_]) -> list[Event]:
-    """Runs of missing values; where there are many, only the unusually long. A gap is a fact, and is not tested."""
+    """Runs of missing values; where there are many, only the unusually long."""
     starts, stops = _runs(missing)
-    lengths = stops - starts
+    lengths = (stops - starts).astype(np.float64)
+    longest = np.argsort(-lengths, kind="stable")[:FEW_GAPS]
     if len(lengths) > FEW_GAPS:
-        long = np.argsort(-lengths, kind="stable")[:FEW_GAPS]
-        long = long[lengths[long] >= STANDS_OUT * quantile(lengths.astype(np.float64), 0.75)]
-        starts, stops = starts[long], stops[long]
-    return [_run("gap", start, stop, 0.0) for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+        longest = longest[lengths[longest] >= STANDS_OUT * quantile(lengths, 0.75)]
+    return [_gap(int(starts[run]), int(stops[run]), float(lengths[run])) for run in longest]
+
+
+def silences(times: Floats) -> list[Event]:
+    """The gaps of irregular times: unusually long waits, which are given in usual waits."""
+    waits = times[1:] - times[:-1]
+    long = np.flatnonzero(waits > LONG_WAIT * quantile(waits, 0.9))
+    longest = long[np.argsort(-waits[long], kind="stable")[:FEW_GAPS]].tolist()
+    return [_gap(at + 1, at + 1, float(round(waits[at] - 1))) for at in longest]

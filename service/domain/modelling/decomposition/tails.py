@@ -1,7 +1,7 @@
-"""How large a deviation this series makes by itself.
+"""How large a deviation a series makes by itself.
 
 A normal tail would call every busy minute of a real metric an event. So the yardstick is the series' own peaks: the
-tail is a Student's t that passes through the size which a dozen or so of them reach, and is as heavy as they suggest.
+tail is a Student's t that passes through the size which about ten of them reach, and is as heavy as they suggest.
 """
 
 import math
@@ -11,15 +11,18 @@ import numpy as np
 from scipy.special import cython_special as special
 
 from service.domain.modelling.decomposition.robust import quantile
-from service.domain.numerics.kernels import VECTOR, Floats, kernel
+from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
 
 # A tail's weight is 1 / its degrees of freedom. The constants are calibrated by benchmarks/events.py.
-HEAVIEST = 0.25  # whatever lies beyond the tail of t(4) is an event, however many there are
-CAUTION = 0.5  # standard errors added to the estimated weight
+HEAVIEST = 0.25  # what lies beyond the tail of t(4) is an event, however heavy the rest looks
+CAUTION = 1.0  # standard errors added to the estimated weight
 BODY = 0.4  # the share of deviations above the size that stands for the body of the distribution
-PEAKS = 0.5  # times the root of the count: how many peaks are taken to be ordinary
-FEWEST_PEAKS = 4
-OBVIOUS = 0.01  # peaks this unlikely in the heaviest tail say nothing of the weight
+VALUES_PER_DEGREE = 3.0  # a scale that is read from one peak is worth this much less than a standard deviation
+STRETCHES = 60  # each has one peak, so that an incident with many counts once
+FEWEST_PEAKS, MOST_PEAKS = 4, 10
+MOST_APART = 12  # more than this many alike are how the series behaves
+APART = (2.5, 8.0)  # how wide a space sets peaks apart: above a light tail, and above a heavy one
+CLUSTER = 1.5  # the most values that one peak may stand for
 
 
 class Tail(NamedTuple):
@@ -46,15 +49,28 @@ def _normal_size(chance: float) -> float:
     return -float(special.ndtri(chance / 2))
 
 
-@kernel(VECTOR)
-def _peaks(deviations: Floats) -> Floats:
-    """The greatest size in each run of one sign, so that a long burst counts once."""
-    peaks, run = np.zeros(len(deviations)), 0
-    for t in range(len(deviations)):
-        if t > 0 and deviations[t] * deviations[t - 1] <= 0:
-            run += 1
-        peaks[run] = max(peaks[run], abs(deviations[t]))
+@kernel(VECTOR, INT)
+def _peaks(deviations: Floats, stretch: int) -> Floats:
+    """The greatest size in each stretch. A run of one sign counts only where it is highest."""
+    peaks, top = np.zeros(len(deviations) // stretch + 1), 0
+    for t in range(1, len(deviations) + 1):
+        if t == len(deviations) or deviations[t] * deviations[top] <= 0:
+            peaks[top // stretch] = max(peaks[top // stretch], abs(deviations[top]))
+            top = t
+        elif abs(deviations[t]) > abs(deviations[top]):
+            top = t
     return peaks
+
+
+def _apart(peaks: list[float], most: int, floor: float, space: float) -> int:
+    """How many of the largest peaks stand apart from the rest, and so must not set their own yardstick.
+
+    In a power-law tail, k times the logarithm of the ratio of the k-th peak to the next has one distribution for all k.
+    """
+    for rank in range(most, 0, -1):
+        if peaks[rank - 1] > max(peaks[rank], floor) * math.exp(space / rank):
+            return rank
+    return 0
 
 
 def _weight(peaks: list[float], body: float, count: int) -> float:
@@ -68,25 +84,24 @@ def _weight(peaks: list[float], body: float, count: int) -> float:
         variance = (1.5 / (rank * (outer**2 + 1) ** 2) + 1 / count) / lever**2
         total += math.log(peaks[rank - 1] / body * inner / outer) / lever / variance
         precision += 1 / variance
-    return min(max(max(total / precision, -0.02) + CAUTION / math.sqrt(precision), 0.0), HEAVIEST)
+    return max(total / precision, 0.0) + CAUTION / math.sqrt(precision)
 
 
-def fit_tail(deviations: Floats, floor: float) -> Tail:
-    """The tail of deviations about zero. Ordinary peaks are taken to reach `floor` at least."""
-    count = len(deviations)
-    rank = min(max(round(PEAKS * math.sqrt(count)), FEWEST_PEAKS), (count + 1) // 2)
-    kept = min(2 * rank, count)
-    peaks = np.sort(np.partition(_peaks(deviations), -kept)[-kept:])[::-1].tolist()
-
-    def through(size: float, weight: float) -> Tail:
-        size, chance = max(size, floor), (rank - 0.3) / (count + 0.4)
-        # The scale is an estimate too, which makes the tail heavier as it does in Student's test.
-        df = 1 / math.hypot(weight, SMALL / count)
-        return Tail(size / _t_size(df, chance), df, size / _normal_size(chance))
-
-    obvious = through(peaks[rank - 1], HEAVIEST).limit(OBVIOUS / count)
-    ordinary = [peak for peak in peaks if peak <= obvious][:rank]
-    return through(ordinary[-1], _weight(ordinary, quantile(np.abs(deviations), 1 - BODY), count))
-
-
-SMALL = 3.0
+def fit_tail(deviations: Floats, grain: float, floor: float = 0.0, heaviest: float = HEAVIEST) -> Tail:
+    """The tail of deviations about zero that are rounded to `grain`. Ordinary peaks are taken to reach `floor`."""
+    count, floor, sizes = len(deviations), max(floor, grain), np.abs(deviations)
+    rank = min(max(round(math.sqrt(count) / 2), FEWEST_PEAKS), MOST_PEAKS, (count + 1) // 2)
+    most = min(MOST_APART, count // 8)
+    peaks = sorted(_peaks(deviations, max(count // STRETCHES, 1)).tolist(), reverse=True)
+    body = quantile(sizes, 1 - BODY)
+    for space in APART:
+        apart = _apart(peaks, most, floor, space)
+        ordinary = peaks[apart : apart + rank]
+        weight = _weight(ordinary, body, count)
+        if weight < HEAVIEST:
+            break
+    above = min(max(int(np.count_nonzero(sizes >= ordinary[-1])) - apart, rank), CLUSTER * rank, 0.6 * count)
+    chance = (above - 0.3) / (count + 0.4)  # the median of that order statistic (Benard's approximation)
+    size = max(ordinary[-1] + grain / 2, floor)
+    df = 1 / math.hypot(min(weight, heaviest), VALUES_PER_DEGREE / count)
+    return Tail(scale=size / _t_size(df, chance), df=df, spread=size / _normal_size(chance))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.domain.numerics.kernels import Floats
+from service.domain.results import read_only
 
 # Two autoregressive roots and a moving-average one: (1 - a B)(1 - b B) x = (1 - c B) e.
 ROOTS = np.array(
@@ -25,13 +26,13 @@ SMOOTH_TRENDS = np.array([1, 0.1, 1e-2, 1e-3, 1e-4, 1e-5])  # the variance of th
 
 
 class Noises(NamedTuple):
-    """A row of weights for each noise, with a geometric mean of 1, and how many parameters each has."""
+    """A column of weights for each noise, with a geometric mean of 1, and Akaike's charge for its parameters."""
 
     weights: Floats
-    parameters: Floats
+    charges: Floats
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def noises(count: int) -> Noises:
     """For the cosine coefficients of `count` values, but for the first, which is their mean."""
     difference = 2 - 2 * np.cos(np.pi * np.arange(1, count) / count)
@@ -39,5 +40,4 @@ def noises(count: int) -> Noises:
     weights = np.vstack((a * b / c, 1 / (1 + SMOOTH_TRENDS[:, None] / difference**2)))
     weights /= np.exp(np.log(weights).mean(axis=1, keepdims=True))
     parameters = np.append(((ROOTS != 0) & (ROOTS != 1)).sum(axis=1), np.ones(len(SMOOTH_TRENDS)))
-    weights.flags.writeable = parameters.flags.writeable = False
-    return Noises(weights, parameters)
+    return Noises(read_only(weights.T.copy()), read_only(2 * parameters))

@@ -1,0 +1,1 @@
+"""Changes that last: of level, of slope and of variance."""
