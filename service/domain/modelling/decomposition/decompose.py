@@ -75,7 +75,7 @@ def decompose_with_past(series: Series, alpha: float) -> tuple[Decomposition, De
 
 
 def _grain(values: Floats) -> float:
-    """The unit of counts or rounded readings: the least step if that keeps coming, or 1 for counts that are mostly 0."""
+    """The unit of counts or rounded readings: the least step if it keeps coming, or 1 for counts that are mostly 0."""
     steps = np.abs(values[1:] - values[:-1])
     least = float(steps.min(where=steps > 0, initial=math.inf))
     if np.count_nonzero(steps < 1.001 * least) - np.count_nonzero(steps == 0) > 4:
@@ -164,7 +164,9 @@ def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
     pattern = seasonal_pattern(values, periods)
     values -= pattern.values
     everywhere = np.arange(count, dtype=np.float64) if irregular is None else irregular
-    observed = Observed(values=values[places], times=everywhere[places], noisiness=pattern.noisiness[places], grain=grain)
+    observed = Observed(
+        values=values[places], times=everywhere[places], noisiness=pattern.noisiness[places], grain=grain
+    )
     trend = _trend(observed, everywhere, places, alpha)
     changes = [replace(event.among(places), size=event.size * scale) for event in trend.changes]
     passing = [event.among(places) for event in trend.bursts]

@@ -106,7 +106,9 @@ class Excursions:
             for event in self.passing:
                 clipped[event.start : event.stop] = self.calm[event.start : event.stop]
             means, noisiness = block_means(clipped, width), block_means(observed.noisiness, width)
-            self._take(_view(means, noisiness, observed.grain / math.sqrt(width), HEAVIEST_OF_MEANS), width, MEANS_SHARE)
+            self._take(
+                _view(means, noisiness, observed.grain / math.sqrt(width), HEAVIEST_OF_MEANS), width, MEANS_SHARE
+            )
             width *= WIDTH_RATIO
         self._take_steps()
 

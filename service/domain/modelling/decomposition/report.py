@@ -124,23 +124,41 @@ def _direction(event: Event) -> Literal["up", "down"] | None:
     return "up" if event.size > (1 if event.kind == "variance_shift" else 0) else "down"
 
 
-def event_rows(series: Series, decomposition: Decomposition) -> tuple[EventRow, ...]:
-    """The events as a reply gives them."""
+def _unlogged_size(event: Event, logs: Floats, expected: Floats) -> float:
+    """The size, in the units of the values, of an event that was found in their logarithms."""
+    if event.kind == "level_shift":
+        return -math.exp(expected[event.start]) * math.expm1(-event.size)
+    if event.kind == "trend_break":
+        return math.exp(expected[event.start]) * event.size
+    if event.kind in ("variance_shift", "gap"):
+        return event.size
+    span = slice(event.start, event.stop)
+    return float(np.nanmean(np.exp(logs[span]) - np.exp(expected[span])))
+
+
+def event_rows(series: Series, decomposition: Decomposition, logged: bool = False) -> tuple[EventRow, ...]:
+    """The events as a reply gives them. If the series was `logged` unasked, they are in the units that were sent."""
     rows = []
     for event in decomposition.events:
         first, peak, last = event.start, event.peak, event.stop - 1
         if last < first:  # a gap in irregular times lies between two values
             first, peak, last = last, last, first
-        expected = float(decomposition.expected[peak])
+        value = math.nan if event.kind == "gap" else float(series.values[peak])
+        expected, size = float(decomposition.expected[peak]), event.size
+        if event.kind == "level_shift":
+            expected -= size
+        if logged:
+            value, expected = math.exp(value), math.exp(expected)
+            size = _unlogged_size(event, series.values, decomposition.expected)
         row = EventRow(
             kind=event.kind,
             direction=_direction(event),
             start=_place(series, first),
             peak=_place(series, peak),
             end=_place(series, last),
-            value=math.nan if event.kind == "gap" else float(series.values[peak]),
-            expected=expected - event.size if event.kind == "level_shift" else expected,
-            size=event.size,
+            value=value,
+            expected=expected,
+            size=size,
             score=event.score,
             p_value=None if event.kind == "gap" else event.p_value,
             ongoing=event.ongoing,
@@ -188,7 +206,9 @@ def events(series: Series, alpha: Alpha = 0.05) -> Events:
     whole, past = decompose_with_past(series, alpha)
     rows, latest, notes = event_rows(series, whole), _latest(series, past, alpha), series.notes
     if series.n < FEW_VALUES:
-        message = f"With fewer than {FEW_VALUES} values little is known of what is ordinary, so only a vast event shows."
+        message = (
+            f"With fewer than {FEW_VALUES} values little is known of what is ordinary, so only a vast event shows."
+        )
         notes = (*notes, Note("little_history", message))
     return Events(
         data=series.data,

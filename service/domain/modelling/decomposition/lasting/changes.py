@@ -48,7 +48,9 @@ def broken_trend(calm: Observed, jumps: list[Event], everywhere: Floats, alpha: 
         changes.remove(back)
         size, score = (away.size - back.size) / 2, min(away.score, back.score)
         level[(everywhere >= calm.times[away.start]) & (everywhere < calm.times[back.start])] -= away.size
-        bursts.append(excursion(away.start, back.start, size=size, score=score, p_value=max(away.p_value, back.p_value)))
+        bursts.append(
+            excursion(away.start, back.start, size=size, score=score, p_value=max(away.p_value, back.p_value))
+        )
     return Trend(level, changes, bursts)
 
 
