@@ -5,11 +5,12 @@ from numpy.testing import assert_allclose
 from statsmodels.stats.diagnostic import acorr_ljungbox, het_arch
 from statsmodels.tsa import stattools
 
-from service.domain.analyses.acf import FFT_FROM_LAGS, acf
+from service.domain.analyses.acf import acf
 from service.domain.analyses.portmanteau import ljung_box
 from service.domain.analyses.regression import regression
 from service.domain.analyses.unit_root import adf, kpss
 from service.domain.analyses.volatility import volatility
+from service.domain.numerics.autoregression import FFT_FROM_LAGS
 from service.domain.series.series import Series
 from tests.series import ar, column
 
@@ -47,7 +48,7 @@ def test_ljung_box_by_lag(y):
 def test_adf_chooses_the_same_lags(y, trend, code):
     ours, theirs = adf(Series(y), trend), stattools.adfuller(y, regression=code, result_object=True)
     assert ours.lags == theirs.lags
-    assert_allclose([ours.statistic, ours.p_value], [theirs.statistic, theirs.pvalue], rtol=1e-9, atol=1e-21)
+    assert_allclose([ours.statistic, ours.asymptotic_p_value], [theirs.statistic, theirs.pvalue], rtol=1e-9, atol=1e-21)
 
 
 @pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.InterpolationWarning")

@@ -4,63 +4,29 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from service.domain.analyses.lags import acf_lags
 from service.domain.analyses.significance import normal_quantile
-from service.domain.deadline import checkpoint
-from service.domain.numerics.kernels import INT, MATRIX, VECTOR, Floats, kernel
-from service.domain.results import Analysis, MaybeFloat, Note, result
+from service.domain.gate import Alpha, Count, gate
+from service.domain.numerics.autoregression import cross_products
+from service.domain.numerics.kernels import MATRIX, VECTOR, Floats, kernel
+from service.domain.numerics.levinson import partial_autocorrelations
+from service.domain.results import Analysis, MaybeFloat, Note, result, table
 from service.domain.series.series import Series, Standardized
 from service.errors import Unanswerable
-
-BLOCK = 1024  # values that stay in the first-level cache while every lag passes over them
-FFT_FROM_LAGS = 600
-
-
-@kernel(VECTOR, VECTOR, INT, reorder=True)
-def cross_products(now: Floats, past: Floats, lags: int) -> Floats:
-    """For k = 0..lags, the sum of now[t] * past[t - k] in row 0, and the sum of its squares in row 1."""
-    sums = np.zeros((2, lags + 1))
-    for start in range(0, len(now), BLOCK):
-        stop = min(start + BLOCK, len(now))
-        for k in range(min(lags + 1, stop)):
-            first = max(start, k)
-            left, right = now[first:stop], past[first - k : stop - k]
-            total = squares = 0.0
-            for t in range(len(left)):
-                product = left[t] * right[t]
-                total += product
-                squares += product * product
-            sums[0, k] += total
-            sums[1, k] += squares
-    return sums
-
-
-def _fft_products(values: Floats, lags: int) -> Floats:
-    checkpoint()
-    size = fft.next_fast_len(len(values) + lags, real=True)
-    spectrum = fft.rfft(values, size)
-    sums: Floats = fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[: lags + 1]
-    return np.where(np.abs(sums) > 1e-14 * sums[0], sums, 0.0)
-
-
-def lag_products(values: Floats, lags: int) -> Floats:
-    """`cross_products` of a series with itself, by FFT where there are so many lags that it is quicker."""
-    if lags < FFT_FROM_LAGS:
-        return cross_products(values, values, lags)
-    return np.array([_fft_products(values, lags), _fft_products(values * values, lags)])
 
 
 def pair_counts(series: Standardized, lags: int) -> Floats:
     """For k = 0..lags, how many pairs of values lie k steps apart."""
     if series.observed is None:
         return np.arange(series.n, series.n - lags - 1, -1.0)
-    return lag_products(series.observed.astype(np.float64), lags).round()[0, :]
+    present = series.observed.astype(np.float64)
+    return cross_products(present, present, lags)[0, :].round()
 
 
 @kernel(MATRIX, VECTOR)
 def _correlogram(products: Floats, pairs: Floats) -> Floats:
+    """The fields of a `Correlogram`, as rows."""
     columns = np.full((4, len(pairs) - 1), np.nan)
     variance = products[0, 0] / pairs[0]
     for k in range(1, len(pairs)):
@@ -88,32 +54,12 @@ class Correlogram(NamedTuple):
 def correlogram(series: Standardized, lags: int) -> Correlogram:
     if lags >= series.n:
         raise Unanswerable(
-            "too_many_lags", f"{lags} lags need more than the series' {series.n} values. Use at most {series.n - 1}."
+            "too_many_lags",
+            f"{lags} lags need more than the series' {series.n} values. Use at most {series.n - 1}.",
+            "/lags",
         )
-    columns = _correlogram(lag_products(series.z, lags), pair_counts(series, lags))
-    return Correlogram(columns[0], columns[1], columns[2], columns[3])
-
-
-@kernel(VECTOR, reorder=True)
-def partial_autocorrelations(acf: Floats) -> Floats:
-    """Durbin-Levinson on the autocorrelations at lags 1, 2, …; NaN from where they stop being those of any process."""
-    lags = len(acf)
-    pacf = np.full(lags, np.nan)
-    ar, previous = np.zeros(lags), np.zeros(lags)
-    variance = 1.0
-    for k in range(lags):
-        predicted = 0.0
-        for j in range(k):
-            predicted += ar[j] * acf[k - 1 - j]
-        reflection = (acf[k] - predicted) / variance
-        if not abs(reflection) <= 1:
-            break
-        ar, previous = previous, ar
-        for j in range(k):
-            ar[j] = previous[j] - reflection * previous[k - 1 - j]
-        ar[k] = pacf[k] = reflection
-        variance *= 1 - reflection * reflection
-    return pacf
+    columns = _correlogram(cross_products(series.z, series.z, lags), pair_counts(series, lags))
+    return Correlogram(acf=columns[0], pairs=columns[1], divisor=columns[2], robust_error=columns[3])
 
 
 @result
@@ -150,15 +96,20 @@ class Acf(Analysis):
     """The sample variance with divisor n, which is the autocovariance at lag 0."""
     std_dev: MaybeFloat
     """The sample standard deviation with divisor n - 1."""
-    rows: list[AcfRow]
+    rows: tuple[AcfRow, ...]
     """A row for each lag."""
+
+    @table("lags")
+    def by_lag(self) -> tuple[AcfRow, ...]:
+        return self.rows
 
 
 def default_acf_lags(n: int) -> int:
     return max(1, min(int(10 * math.log10(n)), n - 1))
 
 
-def acf(series: Series, lags: int | None = None, alpha: float = 0.05) -> Acf:
+@gate
+def acf(series: Series, lags: Count | None = None, alpha: Alpha = 0.05) -> Acf:
     """Autocorrelations about the overall mean, partial autocorrelations, and three significance bands."""
     standard = series.standardized(2, "An autocorrelation")
     lags = lags or acf_lags(series)
@@ -178,6 +129,13 @@ def acf(series: Series, lags: int | None = None, alpha: float = 0.05) -> Acf:
     correlations = sample.acf.tolist()
     covariances = [r * variance for r in correlations]
     bands = band.tolist(), bartlett.tolist(), (critical * sample.robust_error).tolist()
-    rows = list(map(AcfRow, range(1, lags + 1), correlations, pacf.tolist(), covariances, *bands))
-    std_dev = standard.scale * math.sqrt(series.n / (series.n - 1))
-    return Acf(series.data, notes, lags, alpha, standard.mean, variance, std_dev, rows)
+    return Acf(
+        data=series.data,
+        notes=notes,
+        lags=lags,
+        alpha=alpha,
+        mean=standard.mean,
+        variance=variance,
+        std_dev=standard.scale * math.sqrt(series.n / (series.n - 1)),
+        rows=tuple(map(AcfRow, range(1, lags + 1), correlations, pacf.tolist(), covariances, *bands)),
+    )

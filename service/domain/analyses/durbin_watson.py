@@ -1,21 +1,38 @@
 """The Durbin-Watson test, with an exact p-value at any n (Durbin and Watson, 1950 and 1951)."""
 
 import math
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import fft, special
 
-from service.domain.analyses.significance import HypothesisTest, Outcome, PValue, outcome
+from service.domain.analyses.breusch_godfrey import LagRegression, lag_regression
+from service.domain.analyses.significance import (
+    ClassicalTest,
+    HypothesisTest,
+    Outcome,
+    PValue,
+    caveat,
+    outcome,
+    robust_outcome,
+)
+from service.domain.batch import summary_row
+from service.domain.columns import by_time
+from service.domain.gate import Alpha, Size, Trend, gate
 from service.domain.numerics import quadratic_form
-from service.domain.numerics.kernels import Floats
-from service.domain.numerics.least_squares import TERMS, LeastSquares, Trend, least_squares
-from service.domain.results import Analysis, GappedArray, Hidden, Note, result
+from service.domain.numerics.kernels import VECTOR, Floats, kernel
+from service.domain.numerics.least_squares import TERMS, LeastSquares, least_squares
+from service.domain.results import Analysis, Columns, Hidden, Note, Table, result, table
 from service.domain.series.series import Series
+from service.domain.series.transforms import CLOSE_GAPS
 from service.errors import Unanswerable, quoted
 
 Alternative = Literal["two_sided", "positive", "negative"]
 NULL = "The errors are independent and normal, so their lag-1 autocorrelation is zero."
+ROBUST_NULL = "The lag-1 autocorrelation of the errors is zero."
+CENTRED_WITHIN = 0.01  # of the largest residual: more than rounding the residuals to a few digits would leave
+# A regressor is compared with the response at lags up to a year of months, on a stretch long enough to be sure.
+RESPONSE_LAGS, RESPONSE_STRETCH = 12, 2000
 
 
 @result
@@ -34,7 +51,7 @@ class Bounds:
 
 
 @result
-class DurbinWatson(Analysis, HypothesisTest):
+class DurbinWatson(Analysis, ClassicalTest):
     """A test for lag-1 autocorrelation in the errors of a regression."""
 
     alternative: Alternative
@@ -47,7 +64,23 @@ class DurbinWatson(Analysis, HypothesisTest):
     """The lag-1 autocorrelation of the residuals."""
     bounds: Bounds | None
     """Bounds, for residuals of a regression that was run elsewhere."""
-    _residuals: Hidden[GappedArray]
+    _residuals: Hidden[Series]
+
+    @table("summary")
+    def summary_table(self) -> Table:
+        return [summary_row(self)]
+
+    @table("residuals")
+    def residual_table(self) -> Columns:
+        return by_time(self._residuals, residual=self._residuals.values)
+
+
+class FirstLag(NamedTuple):
+    """The test of some residuals, in its two forms, and their lag-1 autocorrelation."""
+
+    classical: Outcome
+    robust: HypothesisTest
+    rho: float
 
 
 def _run_eigenvalues(length: int) -> Floats:
@@ -84,31 +117,51 @@ def _p_value(lower: float, upper: float, exact: bool, alternative: Alternative) 
 def _statistic(residuals: Series) -> tuple[float, float]:
     """D and the lag-1 autocorrelation, over the pairs of neighbours that were observed."""
     e = residuals.values / residuals.largest
-    steps = np.diff(e)
-    pairs = len(steps) - int(np.isnan(steps).sum())
+    steps = e[1:] - e[:-1]
+    pairs = len(steps) - np.count_nonzero(np.isnan(steps))
     if not pairs:
-        raise Unanswerable("no_neighbours", "The gaps leave no two values side by side. Use missing=drop.")
+        raise Unanswerable("no_neighbours", "The gaps leave no two values side by side.", advice=CLOSE_GAPS)
     if residuals.gaps:
         e, steps = np.nan_to_num(e), np.nan_to_num(steps)
     total = e @ e
-    rho = float(e[1:] @ e[:-1] / total) * residuals.n / (pairs + 1)
+    rho = float(e[1:] @ e[:-1] / total) * residuals.n / (int(pairs) + 1)
     return float(steps @ steps / total), min(max(rho, -1.0), 1.0)
 
 
-def _outcome(d: float, low: bool, p: PValue, alternative: Alternative, alpha: float) -> Outcome:
-    """`low` says that D is in its lower tail."""
-    sign = alternative if alternative != "two_sided" else "" if p.value >= alpha else ("negative", "positive")[low]
-    return outcome(d, p, alpha, NULL, f"{sign} lag-1 autocorrelation in the errors".strip())
+def _finding(positive: bool, p: PValue, alternative: Alternative, alpha: float) -> str:
+    """A two-sided test names the sign only when it finds something."""
+    finding = "lag-1 autocorrelation in the errors"
+    if alternative != "two_sided":
+        return f"{alternative} {finding}"
+    if p.value >= alpha:
+        return finding
+    return f"positive {finding}" if positive else f"negative {finding}"
 
 
-def exact_test(residuals: Series, basis: Floats, alternative: Alternative, alpha: float) -> tuple[Outcome, float]:
-    """The test, and the lag-1 autocorrelation, for residuals that are orthogonal to the rows of `basis`."""
+def _outcomes(
+    d: float, positive: bool, p: PValue, found: LagRegression, alternative: Alternative, alpha: float
+) -> tuple[Outcome, HypothesisTest]:
+    """The classical test and the robust one. `positive` says that D is in its lower tail."""
+    score = float(found.scores[0])
+    tails = float(special.log_ndtr(-score)), float(special.log_ndtr(score))
+    robust_p = _p_value(*tails, True, alternative)._replace(kind="asymptotic")
+    robust_finding = _finding(score > 0, robust_p, alternative, alpha)
+    robust = HypothesisTest(*robust_outcome(score, robust_p, alpha, ROBUST_NULL, robust_finding))
+    reservation = caveat(p, robust, found.inflation[0])
+    return outcome(d, p, alpha, NULL, _finding(positive, p, alternative, alpha), reservation), robust
+
+
+def exact_test(
+    residuals: Series, basis: Floats, found: LagRegression, alternative: Alternative, alpha: float
+) -> FirstLag:
+    """The test for residuals that are orthogonal to the rows of `basis`."""
     d, rho = _statistic(residuals)
     eigenvalues, rotated = _diagonalize(residuals, basis)
     if quadratic_form.moments(eigenvalues - d, rotated)[1] < 1e-10:
         raise Unanswerable("too_short", "With these rows and regressors D can take only one value. Send more rows.")
     lower, upper, exact = _log_tails(eigenvalues, rotated, d)
-    return _outcome(d, lower < upper, _p_value(lower, upper, exact, alternative), alternative, alpha), rho
+    p = _p_value(lower, upper, exact, alternative)
+    return FirstLag(*_outcomes(d, lower < upper, p, found, alternative, alpha), rho)
 
 
 def _critical_value(eigenvalues: Floats, level: float) -> float:
@@ -139,40 +192,63 @@ def _extreme_tails(eigenvalues: Floats, d: float) -> tuple[float, float, bool]:
 
 
 def _bounds_test(
-    residuals: Series, k: int, intercept: bool, alternative: Alternative, alpha: float
-) -> tuple[Outcome, float, Bounds]:
+    residuals: Series, k: int, trend: Trend, found: LagRegression, alternative: Alternative, alpha: float
+) -> tuple[FirstLag, Bounds]:
     """Whatever the k regressors, D lies between two ratios that drop the k largest or the k smallest eigenvalues."""
     d, rho = _statistic(residuals)
-    eigenvalues = np.sort(_diagonalize(residuals, np.empty((0, residuals.n)))[0])[int(intercept) :]
+    eigenvalues = np.sort(_diagonalize(residuals, np.empty((0, residuals.n)))[0])
+    if trend != "none":
+        eigenvalues = eigenvalues[1:]
     smallest, largest = eigenvalues[: len(eigenvalues) - k], eigenvalues[k:]
-    (lower_most, upper_least, _), (lower_least, upper_most, _) = _extreme_tails(smallest, d), _extreme_tails(largest, d)
+    lower_most, upper_least, _ = _extreme_tails(smallest, d)
+    lower_least, upper_most, _ = _extreme_tails(largest, d)
     least = _p_value(lower_least, upper_least, True, alternative)
     most = _p_value(lower_most, upper_most, True, alternative)._replace(kind="at_most" if k else "exact")
     level = alpha / 2 if alternative == "two_sided" else alpha
-    bounds = Bounds(_critical_value(smallest, level), _critical_value(largest, level), least.value, most.value)
-    test = _outcome(d, lower_most < upper_most, most, alternative, alpha)
+    bounds = Bounds(
+        d_lower=_critical_value(smallest, level),
+        d_upper=_critical_value(largest, level),
+        p_lower=least.value,
+        p_upper=most.value,
+    )
+    classical, robust = _outcomes(d, lower_most < upper_most, most, found, alternative, alpha)
     if least.value < alpha <= most.value:
         conclusion = (
             f"The test is inconclusive, with p between {least.value:.2g} and {most.value:.2g}; "
             "send the regressors themselves for an exact p-value."
         )
-        test = (*test[:5], None, NULL, conclusion)
-    return test, rho, bounds
+        classical = classical._replace(reject=None, conclusion=conclusion)
+    return FirstLag(classical, robust, rho), bounds
+
+
+@kernel(VECTOR, VECTOR)
+def _are_proportional(x: Floats, y: Floats) -> bool:
+    """Whether y rises along a straight line with x, over at least six pairs."""
+    count = 0
+    first_x = first_y = sum_x = sum_y = xx = xy = yy = 0.0
+    for t in range(len(x)):
+        if not math.isnan(x[t] + y[t]):
+            if not count:
+                first_x, first_y = x[t], y[t]
+            u, v = x[t] - first_x, y[t] - first_y
+            count, sum_x, sum_y = count + 1, sum_x + u, sum_y + v
+            xx, xy, yy = xx + u * u, xy + u * v, yy + v * v
+    if count < 6:
+        return False
+    spread = math.sqrt(xx - sum_x * sum_x / count) * math.sqrt(yy - sum_y * sum_y / count)
+    return spread > 0 and xy - sum_x * sum_y / count > (1 - 1e-7) * spread
 
 
 def lagged_response_note(series: Series) -> tuple[Note, ...]:
     """A warning when a regressor is the response at an earlier time, in any units."""
-    response = series.values[:2000]
+    response = series.values[:RESPONSE_STRETCH] / series.largest
     for name, column in series.regressors.items():
-        for lag in range(1, min(13, len(response) - 5)):
-            earlier, later = response[:-lag], column[lag : len(response)]
-            both = ~np.isnan(earlier + later)
-            if both.sum() > 5 and Series(earlier[both]).centered().z @ Series(later[both]).centered().z > (
-                both.sum() * (1 - 1e-7)
-            ):
+        regressor = column[:RESPONSE_STRETCH] / (Series(column).largest or 1)
+        for lag in range(1, RESPONSE_LAGS + 1):
+            if _are_proportional(response[:-lag], regressor[lag:]):
                 message = (
                     f"The regressor {quoted(name)} is the response at lag {lag}. That pulls Durbin-Watson towards 2 "
-                    "and makes its p-value invalid; read Breusch-Godfrey from /v1/regression instead."
+                    "and makes its p-value invalid; read the robust test, or a regression's Breusch-Godfrey, instead."
                 )
                 return (Note("lagged_response", message),)
     return ()
@@ -186,24 +262,28 @@ def refuse_exact_fit(fitted: LeastSquares) -> None:
         )
 
 
+@gate
 def durbin_watson(
     series: Series,
     trend: Trend = "constant",
     alternative: Alternative = "two_sided",
-    n_regressors: int | None = None,
-    alpha: float = 0.05,
+    n_regressors: Size | None = None,
+    alpha: Alpha = 0.05,
 ) -> DurbinWatson:
     """Test the errors of the regression on `series.regressors`, or bound the test for residuals from elsewhere."""
-    notes, bounds = series.notes + lagged_response_note(series), None
-    fitted = least_squares(series, "constant" if n_regressors is not None and trend == "linear" else trend, 2)
+    # Residuals from elsewhere have lost their slope already; it counts as one more unknown regressor.
+    slope_elsewhere = n_regressors is not None and trend == "linear"
+    fitted = least_squares(series, "constant" if slope_elsewhere else trend, 2)
     refuse_exact_fit(fitted)
+    found = lag_regression(fitted.residuals, fitted.basis, 1)
+    notes, bounds = series.notes + lagged_response_note(series), None
     if n_regressors is None:
-        test, rho = exact_test(fitted.residuals, fitted.basis, alternative, alpha)
+        test = exact_test(fitted.residuals, fitted.basis, found, alternative, alpha)
     else:
         series.require(n_regressors + len(TERMS[trend]) + 2, f"The test with {n_regressors} regressors")
-        k = n_regressors + (trend == "linear")
-        test, rho, bounds = _bounds_test(fitted.residuals, k, trend != "none", alternative, alpha)
-        if trend != "none" and abs(fitted.coefficients[0]) > 0.01 * fitted.residuals.largest:
+        unknown = n_regressors + 1 if slope_elsewhere else n_regressors
+        test, bounds = _bounds_test(fitted.residuals, unknown, trend, found, alternative, alpha)
+        if trend != "none" and abs(fitted.coefficients[0]) > CENTRED_WITHIN * fitted.residuals.largest:
             message = "Residuals of a regression with an intercept have mean zero. These do not, so they were centred."
             notes += (Note("residuals_centered", message),)
     if series.gaps:
@@ -211,5 +291,15 @@ def durbin_watson(
             "D sums only over neighbours that were both observed, so it centres below 2; the p-value allows for it."
         )
         notes += (Note("gaps_lower_statistic", message),)
-    count = len(series.regressors) if n_regressors is None else n_regressors
-    return DurbinWatson(*test, series.data, notes, alternative, trend, count, rho, bounds, fitted.residuals.values)
+    return DurbinWatson(
+        *test.classical,
+        robust=test.robust,
+        data=series.data,
+        notes=notes,
+        alternative=alternative,
+        trend=trend,
+        n_regressors=len(series.regressors) if n_regressors is None else n_regressors,
+        rho=test.rho,
+        bounds=bounds,
+        _residuals=fitted.residuals,
+    )

@@ -4,19 +4,21 @@ import math
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from service.domain.analyses.acf import correlogram
 from service.domain.analyses.lags import portmanteau_lags
-from service.domain.analyses.significance import ChiSquaredTest, chi_squared_p, outcome
+from service.domain.analyses.significance import ChiSquaredTest, caveat, chi_squared_p, outcome, robust_outcome
+from service.domain.gate import Alpha, Count, Size, gate
 from service.domain.numerics.kernels import BOOL, INT, VECTOR, Floats, kernel
-from service.domain.results import Analysis, MaybeFloat, Note, result
+from service.domain.results import Analysis, Hidden, MaybeFloat, Note, result, table
 from service.domain.series.series import Series
+from service.domain.series.transforms import CLOSE_GAPS
 from service.errors import Unanswerable
 
 Method = Literal["ljung_box", "box_pierce"]
-TINY_CORRELATION = 0.1
-CHANGING_VARIANCE = 1.1  # how far the products' variance must exceed what constant variance gives them
+TINY_CORRELATION = 0.1  # one that explains under 1% of the variance
 
 
 @result
@@ -55,79 +57,93 @@ class Portmanteau(Analysis, ChiSquaredTest):
     """The same question, by a test that stays valid under changing variance."""
     effect: Effect
     """The largest autocorrelation."""
-    rows: list[PortmanteauRow]
+    rows: tuple[PortmanteauRow, ...]
     """The classical test up to each lag."""
+    _robust_statistics: Hidden[tuple[float, ...]]
+
+    @table("lags")
+    def by_lag(self) -> tuple[PortmanteauRow, ...]:
+        return self.rows
+
+    @table("robust")
+    def robust_by_lag(self) -> tuple[PortmanteauRow, ...]:
+        return _rows(np.array(self._robust_statistics), np.array([row.df for row in self.rows]))
+
+
+def _rows(statistics: Floats, df: NDArray[np.int64]) -> tuple[PortmanteauRow, ...]:
+    p_values = special.chdtrc(df, statistics)
+    if not df[0]:
+        p_values[df == 0] = math.nan
+    return tuple(map(PortmanteauRow, range(1, len(df) + 1), statistics.tolist(), df.tolist(), p_values.tolist()))
 
 
 @kernel(VECTOR, VECTOR, VECTOR, VECTOR, INT, INT, BOOL)
 def _accumulate(
     acf: Floats, pairs: Floats, divisor: Floats, robust_error: Floats, n: int, model_df: int, box_pierce: bool
-) -> tuple[Floats, Floats, float, float, int]:
-    """The statistic and its degrees of freedom by lag; the robust statistic; the variance inflation; the top lag.
+) -> tuple[Floats, Floats, NDArray[np.int64], float, int]:
+    """By lag, the classical and robust statistics and their degrees of freedom; the variance inflation; the top lag.
 
     Each autocorrelation is weighted by its variance over the pairs observed (Stoffer and Toloi, 1992). The robust
     statistic takes that variance from the products themselves (Diebold, 1986).
     """
-    statistics, df = np.empty(len(acf)), np.empty(len(acf))
-    total = robust = inflation = 0.0
+    classical, robust, df = np.empty(len(acf)), np.empty(len(acf)), np.empty(len(acf), np.int64)
+    total = robust_total = inflation = 0.0
     used, top = 0, -1
     for k in range(len(acf)):
         if pairs[k] > 0:
             square, precision = acf[k] ** 2, divisor[k] ** 2 / pairs[k]
             total += square * (divisor[k] if box_pierce else precision * (n + 2) / n)
             if robust_error[k] > 0:
-                robust += square / robust_error[k] ** 2
+                robust_total += square / robust_error[k] ** 2
             inflation += robust_error[k] ** 2 * precision / (1 + 2 * square)
             used += 1
             if top < 0 or abs(acf[k]) > abs(acf[top]):
                 top = k
-        statistics[k], df[k] = total, max(used - model_df, 0)
-    return statistics, df, robust, inflation / used, top
+        classical[k], robust[k], df[k] = total, robust_total, max(used - model_df, 0)
+    return classical, robust, df, inflation / used, top
 
 
-def _caveat(robust_rejects: bool, inflation: float, largest: float) -> str:
-    doubts = []
-    if not robust_rejects:
-        changing = inflation > CHANGING_VARIANCE
-        cause = "changing variance explains it, as " if changing else ""
-        doubts.append(f"{cause}the robust test does not reject")
-    if abs(largest) < TINY_CORRELATION:
-        doubts.append(f"it is tiny, with no autocorrelation beyond {abs(largest):.2g} in size")
-    return ", but " + ", and ".join(doubts) if doubts else ""
-
-
+@gate
 def ljung_box(
-    series: Series, lags: int | None = None, model_df: int = 0, method: Method = "ljung_box", alpha: float = 0.05
+    series: Series, lags: Count | None = None, model_df: Size = 0, method: Method = "ljung_box", alpha: Alpha = 0.05
 ) -> Portmanteau:
     """Test that the first `lags` autocorrelations are all zero (Ljung and Box, 1978)."""
     standard = series.standardized(3, "A portmanteau test")
     lags = lags or portmanteau_lags(series, model_df)
     if lags <= model_df:
-        raise Unanswerable("no_degrees_of_freedom", f"Use more than {model_df} lags: the fitted model takes that many.")
+        raise Unanswerable(
+            "no_degrees_of_freedom", f"Use more than {model_df} lags: the fitted model takes that many.", "/lags"
+        )
     sample = correlogram(standard, lags)
-    statistics, dfs, robust_statistic, inflation, top = _accumulate(
+    statistics, robust_statistics, dfs, inflation, top = _accumulate(
         *sample, standard.n, model_df, method == "box_pierce"
     )
-    by_lag, df_by_lag = statistics.tolist(), dfs.astype(int).tolist()
-    df, notes = df_by_lag[-1], series.notes
+    rows, robust_by_lag = _rows(statistics, dfs), tuple(robust_statistics.tolist())
+    statistic, df, notes = rows[-1].statistic, rows[-1].df, series.notes
+    if not df:
+        detail = f"The gaps leave too few pairs of values within {lags} lags; more lags may reach some."
+        raise Unanswerable("no_degrees_of_freedom", detail, advice=CLOSE_GAPS)
     if df < lags - model_df:
-        if not df:
-            raise Unanswerable(
-                "no_degrees_of_freedom",
-                f"The gaps leave too few pairs of values within {lags} lags. Use more lags, or missing=drop.",
-            )
         message = f"No pair of values spans {lags - model_df - df} of the lags, so they are left out of the test."
         notes += (Note("lags_without_pairs", message),)
-    p_values = special.chdtrc(dfs, statistics).tolist()
-    if not df_by_lag[0]:
-        p_values = [p if free else math.nan for p, free in zip(p_values, df_by_lag, strict=True)]
 
     null, finding = f"The autocorrelations up to lag {lags} are all zero", f"autocorrelation up to lag {lags}"
-    robust_p, p = chi_squared_p(robust_statistic, df), chi_squared_p(by_lag[-1], df)
-    allowance = ", allowing for changing variance"
-    robust = ChiSquaredTest(*outcome(robust_statistic, robust_p, alpha, f"{null}.", finding, allowance), df, lags)
-    effect = Effect(float(sample.acf[top]), top + 1)
-    caveat = _caveat(bool(robust.reject), inflation, effect.largest_acf) if p.value < alpha else ""
-    classical = outcome(by_lag[-1], p, alpha, f"{null}, and the variance is constant.", finding, caveat)
-    rows = list(map(PortmanteauRow, range(1, lags + 1), by_lag, df_by_lag, p_values))
-    return Portmanteau(*classical, df, lags, series.data, notes, method, model_df, robust, effect, rows)
+    robust_p, p = chi_squared_p(robust_by_lag[-1], df), chi_squared_p(statistic, df)
+    robust = ChiSquaredTest(*robust_outcome(robust_by_lag[-1], robust_p, alpha, f"{null}.", finding), df, lags)
+    effect, doubts = Effect(float(sample.acf[top]), top + 1), []
+    if abs(effect.largest_acf) < TINY_CORRELATION:
+        doubts.append(f"it is tiny, with no autocorrelation beyond {abs(effect.largest_acf):.2g} in size")
+    reservation = caveat(p, robust, inflation, *doubts)
+    return Portmanteau(
+        *outcome(statistic, p, alpha, f"{null}, and the variance is constant.", finding, reservation),
+        df=df,
+        lags=lags,
+        data=series.data,
+        notes=notes,
+        method=method,
+        model_df=model_df,
+        robust=robust,
+        effect=effect,
+        rows=rows,
+        _robust_statistics=robust_by_lag,
+    )

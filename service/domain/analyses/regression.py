@@ -8,26 +8,31 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 from scipy import special
 
+from service.advice import Advice, Option
+from service.domain.analyses.breusch_godfrey import BreuschGodfrey, breusch_godfrey, lag_regression
 from service.domain.analyses.durbin_watson import exact_test, lagged_response_note, refuse_exact_fit
 from service.domain.analyses.lags import portmanteau_lags
+from service.domain.analyses.pairs.engle_granger import engle_granger
 from service.domain.analyses.portmanteau import Portmanteau, ljung_box
-from service.domain.analyses.significance import ChiSquaredTest, HypothesisTest, chi_squared_p, outcome
-from service.domain.analyses.unit_root import adf, dickey_fuller_p
+from service.domain.analyses.significance import ClassicalTest
+from service.domain.analyses.unit_root import adf, with_level
+from service.domain.columns import by_time
 from service.domain.deadline import checkpoint
+from service.domain.gate import Alpha, Count, Size, Trend, gate
 from service.domain.modelling.estimation.design import Design
 from service.domain.modelling.estimation.estimate import estimate as maximum_likelihood
 from service.domain.modelling.structure import Structure
-from service.domain.numerics.autoregression import lagrange_multiplier
 from service.domain.numerics.kernels import Floats
-from service.domain.numerics.least_squares import LeastSquares, Trend, least_squares, with_gaps
+from service.domain.numerics.least_squares import LeastSquares, least_squares, with_gaps
 from service.domain.numerics.long_run import bartlett_sum, newey_west_lags
-from service.domain.results import Analysis, GappedArray, MaybeFloat, Note, result
+from service.domain.results import Analysis, Columns, GappedArray, Hidden, MaybeFloat, Note, read_only, result, table
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 
 Errors = Literal["iid", "ar1"]
 T = TypeVar("T")
-SPURIOUS_BELOW = 0.6  # Durbin-Watson
+SPURIOUS_BELOW = 0.6  # Durbin-Watson; unrelated walks pass 0.51 once in a hundred at n = 100 (Engle and Granger, 1987)
+GODFREY_LAGS = 120  # the most by default, as its cost grows with their square: two years of weeks fit
 
 
 @result
@@ -57,10 +62,10 @@ class Regression(Analysis):
     errors: Errors
     """The model of the errors."""
     lags: int
-    """Lags of Ljung-Box and Breusch-Godfrey."""
+    """Lags of Ljung-Box, and of Breusch-Godfrey unless they reach a season too long for it."""
     hac_lags: int | None
     """Lags of the Newey-West errors."""
-    rows: list[Term]
+    rows: tuple[Term, ...]
     """A row for each coefficient, the intercept first."""
     r_squared: float
     """The share of the variance that the regressors explain; of the sum of squares, without an intercept. With
@@ -73,14 +78,24 @@ class Regression(Analysis):
     """Its standard error, with `errors=ar1`."""
     log_likelihood: MaybeFloat
     """The Gaussian log likelihood."""
-    durbin_watson: HypothesisTest | None
+    durbin_watson: ClassicalTest | None
     """The two-sided Durbin-Watson test."""
     ljung_box: Portmanteau | None
     """The Ljung-Box test of the residuals."""
-    breusch_godfrey: ChiSquaredTest | None
+    breusch_godfrey: BreuschGodfrey | None
     """The Breusch-Godfrey test, which stays valid with a lagged response among the regressors."""
     residuals: GappedArray
     """The residuals; with `errors=ar1`, the innovations that the AR(1) leaves."""
+    _series: Hidden[Series]
+
+    @table("coefficients")
+    def coefficient_table(self) -> tuple[Term, ...]:
+        return self.rows
+
+    @table("residuals")
+    def residual_table(self) -> Columns:
+        values = self._series.values
+        return by_time(self._series, value=values, fitted=values - self.residuals, residual=self.residuals)
 
 
 class Estimate(NamedTuple):
@@ -106,16 +121,28 @@ def _unit_residuals(fitted: LeastSquares) -> tuple[Floats, float]:
 def _independent(series: Series, fitted: LeastSquares, hac_lags: int) -> Estimate:
     (k, n), (e, size) = fitted.basis.shape, _unit_residuals(fitted)
     if fitted.exact:
-        none = np.zeros(k)
-        return Estimate(fitted.coefficients, none, none, fitted.residuals, 1.0, 0.0, math.nan)
+        return Estimate(
+            coefficients=fitted.coefficients,
+            std_errors=np.zeros(k),
+            hac_errors=np.zeros(k),
+            residuals=fitted.residuals,
+            r_squared=1.0,
+            sigma=0.0,
+            log_likelihood=math.nan,
+        )
     sigma, hac = size * math.sqrt(n / (n - k)), np.empty(k)
     for j, row in enumerate(fitted.solver):  # a coefficient's error is a weighted sum of the errors
         checkpoint()
         hac[j] = size * math.sqrt(bartlett_sum(with_gaps(row @ fitted.basis * e, series, 0.0), hac_lags))
-    classical = sigma * np.linalg.norm(fitted.solver, axis=1)
-    likelihood = -n * (math.log(size) + (math.log(2 * math.pi) + 1) / 2)
-    errors = classical / fitted.units, hac / fitted.units
-    return Estimate(fitted.coefficients, *errors, fitted.residuals, fitted.r_squared, sigma, likelihood)
+    return Estimate(
+        coefficients=fitted.coefficients,
+        std_errors=sigma * np.sqrt(np.vecdot(fitted.solver, fitted.solver)) / fitted.units,
+        hac_errors=hac / fitted.units,
+        residuals=fitted.residuals,
+        r_squared=fitted.r_squared,
+        sigma=sigma,
+        log_likelihood=-n * (math.log(size) + (math.log(2 * math.pi) + 1) / 2),
+    )
 
 
 def _autoregressive(series: Series, fitted: LeastSquares) -> Estimate:
@@ -141,105 +168,135 @@ def _autoregressive(series: Series, fitted: LeastSquares) -> Estimate:
     )
 
 
-def _breusch_godfrey(residuals: Series, basis: Floats, lags: int, model_df: int, alpha: float) -> ChiSquaredTest:
-    """The residuals on the regressors and their own lags, of which any that is missing counts as zero."""
-    residuals.require(len(basis) + lags + 2, f"Breusch-Godfrey with {lags} lags")
-    gaps = np.isnan(residuals.values) if residuals.gaps else None
-    padded = np.concatenate((np.zeros(lags), np.nan_to_num(residuals.values / residuals.largest)))
-    statistic, df = lagrange_multiplier(padded, lags, with_gaps(basis, residuals, 0.0), gaps), lags - model_df
-    null, finding = f"The errors are uncorrelated up to lag {lags}.", f"autocorrelated errors up to lag {lags}"
-    return ChiSquaredTest(*outcome(statistic, chi_squared_p(statistic, df), alpha, null, finding), df, lags)
+class Checks(NamedTuple):
+    """The tests of the residuals, their lag-1 autocorrelation, and a note for each test that could not run."""
+
+    durbin_watson: ClassicalTest | None
+    ljung_box: Portmanteau | None
+    breusch_godfrey: BreuschGodfrey | None
+    rho: float
+    notes: list[Note]
 
 
-def _looks_spurious(series: Series, residuals: Series, trend: Trend) -> bool:
-    """The response wanders, and the regressors do not hold the residuals in place (Engle and Granger, 1987)."""
-    about: Literal["constant", "linear"] = "linear" if trend == "linear" else "constant"
-    try:
-        tied = dickey_fuller_p(adf(residuals, about).statistic, about, min(len(series.regressors) + 1, 6))
-        return tied.value > 0.01 and not adf(series, about, alpha=0.01).reject
-    except Unanswerable:
-        return False
-
-
-def _advice(series: Series, residuals: Series, trend: Trend, test: HypothesisTest) -> list[Note]:
+def _checks(fitted: LeastSquares, residuals: Series, lags: int | None, model_df: int, alpha: float) -> Checks:
     notes = []
-    if test.reject:
-        message = "The errors are autocorrelated, so `std_error` misleads. Read `hac_std_error`, or use errors=ar1."
-        notes.append(Note("autocorrelated_errors", message))
-    if series.regressors and test.statistic < SPURIOUS_BELOW and _looks_spurious(series, residuals, trend):
-        message = (
-            "The regression looks spurious: the response and the residuals both wander like random walks, and then "
-            "unrelated series seem related. Try transform=diff with transform_regressors=true."
-        )
-        notes.append(Note("spurious_regression", message))
-    return notes
-
-
-def _terms(names: list[str], estimate: Estimate, df: int | None) -> list[Term]:
-    """p-values are from Student's t, or from the normal for maximum likelihood."""
-    columns = [estimate.coefficients]
-    for errors in (estimate.std_errors, estimate.hac_errors):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = np.where(errors > 0, -np.abs(estimate.coefficients / errors), np.nan)
-        columns += [errors, 2 * (special.ndtr(ratios) if df is None else special.stdtr(df, ratios))]
-    return list(map(Term, names, *(column.tolist() for column in columns)))
-
-
-def regression(
-    series: Series,
-    trend: Trend = "constant",
-    errors: Errors = "iid",
-    lags: int | None = None,
-    hac_lags: int | None = None,
-    alpha: float = 0.05,
-) -> Regression:
-    """Regress a series on its regressors, and test what is left."""
-    if trend == "none" and not series.regressors:
-        raise Unanswerable("no_regressors", "There is nothing to regress on. Give regressors, or a trend.")
-    model_df = int(errors == "ar1")
-    fitted = least_squares(series, trend, 1 + 2 * model_df)
-    if max(lags or 0, hac_lags or 0) >= series.n:
-        raise Unanswerable("too_many_lags", f"The series has {series.n} values. Use at most {series.n - 1} lags.")
-    if lags and lags <= model_df:
-        raise Unanswerable("no_degrees_of_freedom", "Use more than 1 lag: the AR(1) takes one.")
-    hac_lags = (lags or newey_west_lags(series.n)) if hac_lags is None else hac_lags
-    lags = lags or portmanteau_lags(series, model_df, 200)
-    estimate = _autoregressive(series, fitted) if model_df else _independent(series, fitted, hac_lags)
-    residuals, notes = replace(estimate.residuals, notes=()), [*series.notes, *lagged_response_note(series)]
 
     def attempt(name: str, test: Callable[[], T]) -> T | None:
         try:
             refuse_exact_fit(fitted)
             return test()
         except Unanswerable as error:
-            notes.append(Note("test_not_run", f"{name} was not run. {error.detail}"))
+            notes.append(Note("test_not_run", f"{name} was not run. {error.detail}", error.advice))
             return None
 
-    first_lag = attempt("Durbin-Watson", lambda: exact_test(residuals, fitted.basis, "two_sided", alpha))
+    basis, godfrey_lags = fitted.basis, lags or portmanteau_lags(residuals, model_df, GODFREY_LAGS)
+    if not fitted.exact:
+        found = lag_regression(residuals, basis, godfrey_lags)
+    first = attempt("Durbin-Watson", lambda: exact_test(residuals, basis, found, "two_sided", alpha))
     box = attempt("Ljung-Box", lambda: ljung_box(residuals, lags, model_df, alpha=alpha))
-    godfrey = attempt("Breusch-Godfrey", lambda: _breusch_godfrey(residuals, fitted.basis, lags, model_df, alpha))
-    watson, rho = (HypothesisTest(*first_lag[0]), first_lag[1]) if first_lag else (None, math.nan)
-    if watson and model_df:
-        watson = replace(watson, p_value_kind="asymptotic")
+    godfrey = attempt("Breusch-Godfrey", lambda: breusch_godfrey(residuals, found, len(basis), model_df, alpha))
+    if not first:
+        return Checks(None, box, godfrey, math.nan, notes)
+    watson = first.classical._replace(p_value_kind="asymptotic") if model_df else first.classical
+    return Checks(ClassicalTest(*watson, robust=first.robust), box, godfrey, first.rho, notes)
+
+
+def _spurious_note(series: Series, residuals: Series, trend: Trend, alpha: float) -> list[Note]:
+    """A warning when neither the response nor the residuals can be told from a random walk."""
+    try:
+        response = adf(series, with_level(trend), alpha=alpha)
+        if response.reject or (tied := engle_granger(residuals, len(series.regressors), trend, None, alpha)).reject:
+            return []
+    except Unanswerable:
+        return []
+    message = (
+        f"The regression may be spurious: ADF does not reject a unit root in the response ({response.p}), and "
+        f"Engle-Granger finds not enough evidence of cointegration ({tied.p}). Unrelated series that wander often "
+        "seem related."
+    )
+    options: dict[str, Option] = {"transform": (*series.transform, "diff"), "transform_regressors": True}
+    return [Note("spurious_regression", message, Advice("Regress the differences", options))]
+
+
+def _warnings(series: Series, residuals: Series, trend: Trend, test: ClassicalTest) -> list[Note]:
+    notes = []
+    if test.reject and test.robust.reject:
+        message = "The errors are autocorrelated, so read the Newey-West (HAC) standard errors, not the usual ones."
+        notes.append(Note("autocorrelated_errors", message, Advice("Model the errors", {"errors": "ar1"})))
+    if series.regressors and test.statistic < SPURIOUS_BELOW:
+        notes += _spurious_note(series, residuals, trend, test.alpha)
+    return notes
+
+
+def _p_value(estimate: float, error: float, df: int | None) -> float:
+    """From Student's t, or from the normal for maximum likelihood."""
+    if not error > 0:
+        return math.nan
+    ratio = -abs(estimate / error)
+    return 2 * float(special.ndtr(ratio) if df is None else special.stdtr(df, ratio))
+
+
+def _terms(names: list[str], estimate: Estimate, df: int | None) -> tuple[Term, ...]:
+    columns = estimate.coefficients.tolist(), estimate.std_errors.tolist(), estimate.hac_errors.tolist()
+    return tuple(
+        Term(
+            name=name,
+            estimate=value,
+            std_error=error,
+            p_value=_p_value(value, error, df),
+            hac_std_error=hac_error,
+            hac_p_value=_p_value(value, hac_error, df),
+        )
+        for name, value, error, hac_error in zip(names, *columns, strict=True)
+    )
+
+
+@gate
+def regression(
+    series: Series,
+    trend: Trend = "constant",
+    errors: Errors = "iid",
+    lags: Count | None = None,
+    hac_lags: Size | None = None,
+    alpha: Alpha = 0.05,
+) -> Regression:
+    """Regress a series on its regressors, and test what is left."""
+    if trend == "none" and not series.regressors:
+        raise Unanswerable("no_regressors", "There is nothing to regress on. Give regressors, or a trend.")
+    with_ar = errors == "ar1"
+    model_df = 1 if with_ar else 0
+    fitted = least_squares(series, trend, 3 if with_ar else 1)
+    if max(lags or 0, hac_lags or 0) >= series.n:
+        raise Unanswerable("too_many_lags", f"The series has {series.n} values. Use at most {series.n - 1} lags.")
+    if lags and lags <= model_df:
+        raise Unanswerable("no_degrees_of_freedom", "Use more than 1 lag: the AR(1) takes one.")
+    if hac_lags is None:
+        hac_lags = lags or newey_west_lags(series.n)
+    estimate = _autoregressive(series, fitted) if with_ar else _independent(series, fitted, hac_lags)
+    residuals = replace(estimate.residuals, notes=()) if series.notes else estimate.residuals
+    checks = _checks(fitted, residuals, lags, model_df, alpha)
+    notes = [*series.notes, *lagged_response_note(series), *checks.notes]
+    if checks.durbin_watson and with_ar:
         message = "The tests are on the innovations. The AR(1) fit pulls Durbin-Watson towards 2, so it rarely rejects."
         notes.append(Note("tests_on_innovations", message))
-    elif watson:
-        notes += _advice(series, residuals, trend, watson)
+    elif checks.durbin_watson:
+        notes += _warnings(series, residuals, trend, checks.durbin_watson)
     return Regression(
         data=series.data,
         notes=tuple(notes),
         trend=trend,
         errors=errors,
-        lags=lags,
-        hac_lags=None if model_df else hac_lags,
-        rows=_terms(fitted.names, estimate, None if model_df else series.n - len(fitted.names)),
+        lags=lags or portmanteau_lags(series, model_df),
+        hac_lags=None if with_ar else hac_lags,
+        rows=_terms(fitted.names, estimate, None if with_ar else series.n - len(fitted.names)),
         r_squared=estimate.r_squared,
         sigma=estimate.sigma,
-        rho=estimate.rho if model_df else rho,
+        rho=estimate.rho if with_ar else checks.rho,
         rho_std_error=estimate.rho_error,
         log_likelihood=estimate.log_likelihood,
-        durbin_watson=watson,
-        ljung_box=box,
-        breusch_godfrey=godfrey,
-        residuals=residuals.values,
+        durbin_watson=checks.durbin_watson,
+        ljung_box=checks.ljung_box,
+        breusch_godfrey=checks.breusch_godfrey,
+        residuals=read_only(residuals.values),
+        _series=series,
     )

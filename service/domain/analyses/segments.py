@@ -18,8 +18,10 @@ from service.errors import Unanswerable
 SHORTEST = 4
 SHORTEST_TO_COMPARE = 15
 # A shift is noted when it is both beyond chance and large enough to matter.
-LEVEL = 0.01
-MEAN_SHIFT, VARIANCE_RATIO, ACF_SHIFT = 0.5, 1.8, 0.3
+MEAN_LEVEL, MEAN_SHIFT = 0.001, 0.5  # in standard deviations
+VARIANCE_LEVEL, VARIANCE_RATIO = 0.01, 1.8
+ACF_LEVEL, ACF_SHIFT = 0.001, 0.3
+BEYOND_DOUBT = 1e6  # standard deviations between means, where their test would overflow
 
 
 @result
@@ -61,7 +63,9 @@ def default_segments(n: int) -> int:
 def split(series: Series, count: int) -> list[Piece]:
     if series.n < count * SHORTEST:
         most = series.n // SHORTEST
-        raise Unanswerable("too_many_segments", f"{series.n} values make at most {most} segments of {SHORTEST}.")
+        raise Unanswerable(
+            "too_many_segments", f"{series.n} values make at most {most} segments of {SHORTEST}.", "/segments"
+        )
     cuts = np.arange(count + 1) * series.n // count
     places = np.flatnonzero(~np.isnan(series.values)) if series.gaps else range(series.n)
     pieces = []
@@ -79,23 +83,27 @@ def split(series: Series, count: int) -> list[Piece]:
     return pieces
 
 
-def describe(series: Series, pieces: list[Piece]) -> list[Segment]:
-    time = series.time
-    return [
-        Segment(
-            number,
-            time.label(first) if time else first + 1,
-            time.label(stop - 1) if time else stop,
-            part.n,
-            part.mean,
-            part.scale * part.scale * part.n / (part.n - 1),
-            *acf.tolist(),
-        )
-        for number, (first, stop, part, acf, _) in enumerate(pieces, 1)
-    ]
+def _segment(series: Series, number: int, piece: Piece) -> Segment:
+    time, part = series.time, piece.standard
+    acf_1, acf_2, acf_3 = piece.acf.tolist()
+    return Segment(
+        segment=number,
+        start=time.label(piece.first) if time else piece.first + 1,
+        end=time.label(piece.stop - 1) if time else piece.stop,
+        n=part.n,
+        mean=part.mean,
+        variance=part.scale * part.scale * part.n / (part.n - 1),
+        acf_1=acf_1,
+        acf_2=acf_2,
+        acf_3=acf_3,
+    )
 
 
-def _differ(estimates: Floats, variances: Floats, level: float = LEVEL) -> bool:
+def describe(series: Series, pieces: list[Piece]) -> tuple[Segment, ...]:
+    return tuple(_segment(series, number, piece) for number, piece in enumerate(pieces, 1))
+
+
+def _differ(estimates: Floats, variances: Floats, level: float) -> bool:
     """Cochran's test that independent estimates have one mean. None is trusted more than the typical one."""
     weights = 1 / np.maximum(variances, max(variances.mean(), 1e-30))
     spread = weights @ (estimates - weights @ estimates / weights.sum()) ** 2
@@ -109,34 +117,55 @@ def _variance_of_mean(scores: Floats, n: int) -> float:
     return max(bartlett_sum(scores, newey_west_lags(n)), total * (1 + rho) / (1 - rho)) / n**2
 
 
+def _mean_shift(parts: list[Standardized], unit: float, variances: Floats) -> Note | None:
+    means = np.array([part.mean / unit - parts[0].mean / unit for part in parts])
+    distance = np.ptp(means) / math.sqrt(variances.mean())
+    if distance <= MEAN_SHIFT:
+        return None
+    errors = variances * [_variance_of_mean(part.z, part.n) for part in parts]
+    if distance <= BEYOND_DOUBT and not _differ(means, errors, MEAN_LEVEL):
+        return None
+    high, low = means.argmax() + 1, means.argmin() + 1
+    message = f"The mean shifts: segment {high} lies {distance:.3g} standard deviations above segment {low}."
+    return Note("mean_shifts", message)
+
+
+def _variance_of_log_variance(part: Standardized) -> float:
+    if not part.scale:
+        return 0.0
+    excess = part.z**2 - 1
+    if part.observed is not None:
+        excess[~part.observed] = 0
+    return _variance_of_mean(excess, part.n)
+
+
+def _variance_shift(parts: list[Standardized], variances: Floats) -> Note | None:
+    logs = np.log(np.maximum(variances, 1e-30))
+    if np.ptp(logs) <= math.log(VARIANCE_RATIO):
+        return None
+    if not _differ(logs, np.array([_variance_of_log_variance(part) for part in parts]), VARIANCE_LEVEL):
+        return None
+    high, low = variances.argmax() + 1, variances.argmin() + 1
+    if not variances.min():
+        return Note("variance_shifts", f"The variance shifts: segment {low} is constant.")
+    ratio = variances.max() / variances.min()
+    return Note("variance_shifts", f"The variance shifts: segment {high} has {ratio:.3g} times that of segment {low}.")
+
+
+def _autocorrelation_shift(pieces: list[Piece]) -> Note | None:
+    first = np.array([piece.acf[0] for piece in pieces])
+    if np.ptp(first) > ACF_SHIFT and _differ(first, np.array([piece.acf_error**2 for piece in pieces]), ACF_LEVEL):
+        message = f"The lag-1 autocorrelation shifts between segments, from {first.min():.2f} to {first.max():.2f}."
+        return Note("autocorrelation_shifts", message)
+    return None
+
+
 def shifts(pieces: list[Piece]) -> tuple[Note, ...]:
     """A note for each of mean, variance and autocorrelation that changes between the segments."""
     parts = [piece.standard for piece in pieces]
     widest = max(part.scale for part in parts)
     if min(part.n for part in parts) < SHORTEST_TO_COMPARE or not widest:
         return ()
-    notes = []
-    means = np.array([part.mean / widest - parts[0].mean / widest for part in parts])
     variances = np.array([(part.scale / widest) ** 2 for part in parts])
-    distance = np.ptp(means) / math.sqrt(variances.mean())
-    errors = variances * [_variance_of_mean(part.z, part.n) for part in parts]
-    if distance > MEAN_SHIFT and (distance > 1e6 or _differ(means, errors, LEVEL / 10)):
-        message = (
-            f"The mean shifts: segment {means.argmax() + 1} lies {distance:.3g} standard deviations above "
-            f"segment {means.argmin() + 1}."
-        )
-        notes.append(Note("mean_shifts", message))
-
-    logs = np.log(np.maximum(variances, 1e-30))
-    squares = (part.z**2 - (part.scale > 0) * (1 if part.observed is None else part.observed) for part in parts)
-    errors = np.array([_variance_of_mean(scores, part.n) for scores, part in zip(squares, parts, strict=True)])
-    if np.ptp(logs) > math.log(VARIANCE_RATIO) and _differ(logs, errors):
-        low, high = variances.argmin() + 1, variances.argmax() + 1
-        change = f"segment {high} has {1 / variances.min():.3g} times that of segment {low}" if variances.min() else ""
-        notes.append(Note("variance_shifts", f"The variance shifts: {change or f'segment {low} is constant'}."))
-
-    first = np.array([piece.acf[0] for piece in pieces])
-    if np.ptp(first) > ACF_SHIFT and _differ(first, np.array([piece.acf_error**2 for piece in pieces]), LEVEL / 10):
-        message = f"The lag-1 autocorrelation shifts between segments, from {first.min():.2f} to {first.max():.2f}."
-        notes.append(Note("autocorrelation_shifts", message))
-    return tuple(notes)
+    found = _mean_shift(parts, widest, variances), _variance_shift(parts, variances), _autocorrelation_shift(pieces)
+    return tuple(note for note in found if note)

@@ -4,16 +4,35 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, special
+from scipy import fft
+from scipy.special import cython_special
 
-from service.domain.analyses.acf import pair_counts
-from service.domain.analyses.significance import HypothesisTest, PValue, outcome
+from service.advice import Advice
+from service.domain.analyses.significance import ClassicalTest
+from service.domain.analyses.whiteness import whiteness
+from service.domain.gate import Alpha, gate
 from service.domain.numerics.kernels import Floats
-from service.domain.results import Analysis, Array, GappedArray, MaybeFloat, Note, result
+from service.domain.results import (
+    Analysis,
+    Array,
+    Columns,
+    GappedArray,
+    Hidden,
+    MaybeFloat,
+    Note,
+    read_only,
+    result,
+    table,
+)
 from service.domain.series.series import Series, Standardized
-from service.domain.series.timeline import describe_duration
+from service.domain.series.step import describe_duration
+from service.domain.series.transforms import detrend
 
 PEAKS = 5
+LEAST_CYCLES = 3  # what repeats less often is a trend, not a period
+CLEAR_TREND = 6.63  # n R² of a line: the 1% point of chi-squared
+ROUNDING = 1e-20  # of the highest power
+CERTAIN = 12.0  # with this many higher ordinates expected, the chance of none is below 1e-5
 
 
 @result
@@ -33,21 +52,32 @@ class Peak:
     share: float
     """The share of the variance at this frequency."""
     p_value: float
-    """The chance that white noise has a peak this high at any frequency."""
+    """Fisher's exact test: the chance that white noise has so high a peak, leaving aside a trend and higher peaks."""
 
 
 @result
 class Spectrum(Analysis):
     """How the variance is spread over frequencies."""
 
-    whiteness: HypothesisTest
+    whiteness: ClassicalTest
     """Bartlett's test that the cumulative periodogram is a straight line."""
-    rows: list[Peak]
-    """The dominant periods, strongest first."""
+    rows: tuple[Peak, ...]
+    """The dominant periods, strongest first once any trend is removed."""
     frequency: Array
     """The Fourier frequencies j/n up to 0.5, in cycles a step."""
     power: GappedArray
     """The periodogram of the centred series, with no taper; for white noise its expected value is the variance."""
+    # The power of a very large or very small series is past float64, though its logarithm is not.
+    _relative_power: Hidden[Floats]
+    _log10_variance: Hidden[float]
+
+    @table("peaks")
+    def peak_table(self) -> tuple[Peak, ...]:
+        return self.rows
+
+    @table("periodogram")
+    def periodogram_table(self) -> Columns:
+        return {"frequency": self.frequency, "period": 1 / self.frequency, "power": self.power}
 
 
 def periodogram(standard: Standardized) -> Floats:
@@ -56,70 +86,118 @@ def periodogram(standard: Standardized) -> Floats:
     return np.asarray((transform.real**2 + transform.imag**2) / standard.n)
 
 
-def _whiteness(standard: Standardized, power: Floats, alpha: float) -> HypothesisTest:
-    # The last ordinate of an even length has half the degrees of freedom, and so half the weight, of the others.
-    length = len(standard.z)
-    weights = np.ones(len(power))
-    weights[-1] = 1 if length % 2 else 0.5
-    cumulative = (power * weights).cumsum()
-    gap = cumulative / cumulative[-1] - weights.cumsum() / weights.sum()
-    count = weights.sum()
-    # Kolmogorov's distance, from the steps of the empirical distribution on both sides of the line.
-    statistic = float(np.abs(gap).max() + 0.5 / count)
-    if standard.observed is not None:
-        # The curve is a sum of autocorrelations over their lags, whose variances follow the pairs observed.
-        lags = np.arange(1, min(length, 200))
-        pairs = pair_counts(standard, len(lags))[1:]
-        expected = (length - lags) / length**2
-        count *= (expected / lags**2).sum() / max((pairs / lags**2).sum() / standard.n**2, 1 / length**2)
-    root = math.sqrt(max(count - 1, 1))
-    scaled = statistic * (root + 0.12 + 0.11 / root)  # Stephens (1970)
-    tail = special.kolmogorov(scaled)
-    p = PValue.from_log(math.log(tail) if tail > 1e-200 else math.log(2) - 2 * scaled**2)
-    null = "The series is white noise, so its spectrum is flat."
-    return HypothesisTest(*outcome(statistic, p, alpha, null, "a spectrum that is not flat"))
+def fisher_p(share: float, count: int) -> float:
+    """The chance that the highest of `count` ordinates of Gaussian noise holds this share of them (Fisher, 1929)."""
+    if share * count <= 1:
+        return 1.0
+    if share >= 1:
+        return 0.0
+    expected = count * math.exp((count - 1) * math.log1p(-share))
+    if expected > CERTAIN:  # the terms below would cancel
+        return -math.expm1(-expected)
+    total, log_choices = 0.0, 0.0
+    for j in range(1, count):
+        if j * share >= 1:
+            break
+        log_choices += math.log((count - j + 1) / j)
+        term = math.exp(log_choices + (count - 1) * math.log1p(-j * share))
+        total += term if j % 2 else -term
+        if term <= 1e-15 * abs(total):
+            break
+    return min(max(total, 0.0), 1.0)
+
+
+def _peak_p(power: Floats, top: int, length: int) -> float:
+    """Fisher's test among the ordinates that are no higher (Whittle, 1952), so that one cycle cannot hide another."""
+    full = power[: (length - 1) // 2]  # an even length ends with an ordinate that has one degree of freedom, not two
+    height = float(power[top])
+    lower = full <= height
+    total, count = float(full @ lower), int(np.count_nonzero(lower))
+    if top < len(full):
+        return fisher_p(height / total, count)
+    single = cython_special.betainc(float(count), 0.5, total / (total + height / 2)) if count else 1.0
+    return 1.0 if single >= 1 else -math.expm1((count + 1) * math.log1p(-single))
+
+
+def _without_trend(series: Series, power: Floats) -> Floats | None:
+    """The periodogram about the series' line, if it has one: a line spills into every frequency from the lowest."""
+    if power.argmax() > 0:
+        return None
+    rest = detrend(series)
+    if rest.is_constant:
+        return None
+    standard = rest.centered()
+    explained = 1 - (standard.scale / series.centered().scale) ** 2
+    slowest_cycle = 2 * power[0] / len(series.values)
+    return periodogram(standard) if explained > max(slowest_cycle, CLEAR_TREND / series.n) else None
 
 
 def _fundamental(power: Floats, tops: NDArray[np.intp], strongest: list[int]) -> int | None:
     """A peak left out although the strongest are its harmonics, as when a regular spike makes them all alike."""
-    base = int(tops[np.argmax(power[tops] > power[strongest[0]] / 4)])
+    base = int(tops[(power[tops] > power[strongest[0]] / 4).argmax()])
+    stands_out = power[base] > math.log(100 * len(power))  # white noise passes this once in a hundred
+    if base in strongest or base + 1 < LEAST_CYCLES or not stands_out:
+        return None
     multiples = (np.array(strongest) + 1) / (base + 1)
-    harmonics = (np.abs(multiples - multiples.round()) <= np.minimum(multiples / (base + 1), 0.25)).all()
-    return (
-        base if base not in strongest and base > 1 and power[base] > math.log(100 * len(power)) and harmonics else None
-    )
+    slack = np.minimum(multiples / (base + 1), 0.25)
+    return base if (np.abs(multiples - multiples.round()) <= slack).all() else None
 
 
-def _peaks(series: Series, power: Floats, variance: float) -> list[Peak]:
-    length, step = len(series.values), series.time and series.time.step and series.time.step.seconds
+def _strongest(power: Floats) -> list[int]:
+    """The places of the highest local maxima, highest first."""
     padded = np.concatenate(([0.0], power, [0.0]))
-    tops = np.flatnonzero((power > padded[:-2]) & (power >= padded[2:]) & (power > 1e-20 * power.max()))
-    strongest = tops[np.argpartition(-power[tops], min(PEAKS, len(tops) - 1))[:PEAKS]]
-    chosen = sorted(strongest.tolist(), key=lambda top: -power[top])
-    if (base := _fundamental(power, tops, chosen)) is not None:
-        chosen = [*chosen[: PEAKS - 1], base]
-    rows = []
-    for j in chosen:
-        period, height = length / (j + 1), float(power[j])
-        seconds, sides = period * step if step else None, 1 if period == 2 else 2
-        single = min(float(special.chdtrc(sides, sides * height)), 1 - 1e-16)
-        p_value = -math.expm1(len(power) * math.log1p(-single))
-        text = describe_duration(seconds) if seconds else None
-        rows.append(Peak(1 / period, period, seconds, text, height * variance, sides * height / length, p_value))
-    return rows
+    (tops,) = ((power > padded[:-2]) & (power >= padded[2:]) & (power > ROUNDING * power.max())).nonzero()
+    highest = tops[(-power[tops]).argpartition(min(PEAKS, len(tops) - 1))[:PEAKS]]
+    chosen = sorted(highest.tolist(), key=lambda top: -power[top])
+    base = _fundamental(power, tops, chosen)
+    return chosen if base is None else [*chosen[: PEAKS - 1], base]
 
 
-def spectrum(series: Series, alpha: float = 0.05) -> Spectrum:
-    """The raw periodogram and the cumulative-periodogram test (Bartlett, 1955)."""
-    standard = series.standardized(8, "A periodogram")
-    length, variance = len(series.values), standard.scale * standard.scale
-    power = periodogram(standard)
-    rows, notes = _peaks(series, power, variance), series.notes
-    if rows[0].period > length / 3 and rows[0].p_value < alpha:
-        message = (
-            "The strongest period is too long to repeat three times, so it is more likely a trend or a drift than "
-            "a cycle. Try transform=detrend or transform=diff."
+def _peaks(series: Series, power: Floats, searched: Floats, variance: float) -> tuple[Peak, ...]:
+    """The peaks of `searched`, with their heights in `power`."""
+    length, rows, p_value = len(series.values), [], 0.0
+    for top in _strongest(searched):
+        period, height = length / (top + 1), float(power[top])
+        seconds = series.time.seconds_in(period) if series.time else None
+        p_value = max(_peak_p(searched, top, length), p_value)  # setting a higher peak aside takes it to be real
+        peak = Peak(
+            frequency=1 / period,
+            period=period,
+            period_seconds=seconds,
+            period_text=describe_duration(seconds) if seconds else None,
+            power=height * variance,
+            share=(height if period == 2 else 2 * height) / length,
+            p_value=p_value,
         )
-        notes += (Note("trend_not_cycle", message),)
-    whiteness = _whiteness(standard, power, alpha)
-    return Spectrum(series.data, notes, whiteness, rows, np.arange(1, len(power) + 1) / length, power * variance)
+        rows.append(peak)
+    return tuple(rows)
+
+
+def _trend_note(series: Series, detrended: bool, strongest: Peak, alpha: float) -> tuple[Note, ...]:
+    if detrended:
+        message = "The longest periods hold a trend, not a cycle. The peaks were ranked and tested without its line."
+    elif strongest.period > len(series.values) / LEAST_CYCLES and strongest.p_value < alpha:
+        message = "The strongest period is too long to repeat three times, so it is more likely a drift than a cycle."
+    else:
+        return ()
+    advice = Advice("See the spectrum of the changes", {"transform": (*series.transform, "diff")})
+    return (Note("trend_not_cycle", message, advice),)
+
+
+@gate
+def spectrum(series: Series, alpha: Alpha = 0.05) -> Spectrum:
+    """The raw periodogram, its peaks, and the cumulative-periodogram test."""
+    standard = series.standardized(8, "A periodogram")
+    power, variance = periodogram(standard), standard.scale * standard.scale
+    detrended = _without_trend(series, power)
+    rows = _peaks(series, power, power if detrended is None else detrended, variance)
+    return Spectrum(
+        data=series.data,
+        notes=series.notes + _trend_note(series, detrended is not None, rows[0], alpha),
+        whiteness=whiteness(standard, power, alpha),
+        rows=rows,
+        frequency=read_only(np.arange(1, len(power) + 1) / len(series.values)),
+        power=read_only(power * variance),
+        _relative_power=read_only(power),
+        _log10_variance=2 * math.log10(standard.scale),
+    )

@@ -1,14 +1,13 @@
 """The augmented Dickey-Fuller and KPSS tests. Both close any gaps, after taking out a trend at the true times."""
 
 import math
-from typing import Literal
 
 import numpy as np
-from statsmodels.tsa import adfvalues
 
-from service.domain.analyses.acf import cross_products
+from service.domain.analyses import dickey_fuller
 from service.domain.analyses.significance import HypothesisTest, PValue, outcome
-from service.domain.numerics.autoregression import SINGULAR, lagged_gram, projections
+from service.domain.gate import Alpha, Size, Trend, TrendWithLevel, gate
+from service.domain.numerics.autoregression import cross_products
 from service.domain.numerics.kernels import Floats
 from service.domain.numerics.long_run import bartlett_sum
 from service.domain.results import result
@@ -16,7 +15,6 @@ from service.domain.series.series import Series
 from service.domain.series.transforms import detrend
 from service.errors import Unanswerable
 
-Trend = Literal["constant", "linear"]
 SHORTEST = 8
 ABOUT = {"constant": "about a constant level", "linear": "about a linear trend"}
 
@@ -29,70 +27,49 @@ class UnitRootTest(HypothesisTest):
     """Lagged differences in the ADF regression, or lags in the KPSS long-run variance."""
 
 
-def _deterministic(kind: str) -> Unanswerable:
-    return Unanswerable(
-        "deterministic_series", f"The series is {kind}, up to rounding, so it has no random part to test."
-    )
+@result
+class DickeyFuller(UnitRootTest):
+    """The ADF test. Its p-value allows for the length of the series, and for the lags and how they were chosen."""
+
+    asymptotic_p_value: float
+    """MacKinnon's p-value for an endless series, which statsmodels gives. It is too small for a short one."""
 
 
-def _levels(series: Series, trend: Trend, purpose: str) -> tuple[Floats, float]:
-    """The standardized values about their level or line, and their rounding."""
+def with_level(trend: Trend) -> TrendWithLevel:
+    """What a series is tested about when a regression has this trend."""
+    return "constant" if trend == "none" else trend
+
+
+def _levels(series: Series, trend: TrendWithLevel, purpose: str) -> tuple[Floats, float]:
+    """The observed values about their level or line, standardized, and their rounding."""
     standard = series.standardized(SHORTEST, purpose)
     if trend == "linear":
         series = detrend(series)
         if series.is_constant:
-            raise _deterministic("a straight line")
+            raise dickey_fuller.deterministic("a straight line")
         standard = series.centered()
-    return standard.z if standard.observed is None else standard.z[
-        standard.observed
-    ], series.resolution / standard.scale
+    levels = standard.z if standard.observed is None else standard.z[standard.observed]
+    return levels, series.resolution / standard.scale
 
 
-def dickey_fuller_p(statistic: float, trend: Trend, series: int = 1) -> PValue:
-    """MacKinnon's (1994) approximation, a bound outside the range that he fitted. `series` counts those regressed."""
-    code = "c" if trend == "constant" else "ct"
-    low, high = (getattr(adfvalues, f"tau_{end}_{code}")[series - 1] for end in ("min", "max"))
-    p = adfvalues.mackinnonp(min(max(statistic, low), high), code, series)
-    return PValue(p, math.log10(p), "at_most" if statistic < low else "at_least" if statistic > high else "asymptotic")
-
-
-def adf(series: Series, trend: Trend = "constant", lags: int | None = None, alpha: float = 0.05) -> UnitRootTest:
+@gate
+def adf(
+    series: Series, trend: TrendWithLevel = "constant", lags: Size | None = None, alpha: Alpha = 0.05
+) -> DickeyFuller:
     """Test for a unit root (Said and Dickey, 1984). Without `lags`, AIC chooses them on a common sample."""
     levels, rounding = _levels(series, trend, "The ADF test")
     if series.gaps and trend == "constant" and detrend(series).is_constant:
-        raise _deterministic("a straight line")
-    n, terms = len(levels), 2 if trend == "constant" else 3
-    steps = np.diff(levels)
-    steps -= steps.mean()
-    others = np.ones((terms, n - 1))
-    others[-1] = levels[:-1]
-    if trend == "linear":
-        others[1] = np.linspace(-1, 1, n - 1)
-    room = (n - terms - 2) // 2
-    if lags is not None and lags > room:
-        raise Unanswerable("too_many_lags", f"The ADF test on {n} values can take at most {room} lags.")
-
-    def unexplained(gram: Floats, reach: Floats, rows: int) -> Floats:
-        left: Floats = gram[-1, -1] - np.cumsum(reach**2)
-        if left[-1] <= max(SINGULAR * gram[-1, -1], rows * (2 * rounding) ** 2):
-            raise _deterministic("a straight line or another exact function of its own past")
-        return left
-
-    if lags is None:
-        most = min(math.ceil(12 * (n / 100) ** 0.25), n // 4, room)
-        gram, rows = lagged_gram(steps, most, others[:, most:]), n - 1 - most
-        left = unexplained(gram, projections(gram), rows)[terms - 1 :]
-        lags = int(np.argmin(rows * np.log(left) + 2 * np.arange(most + 1)))
-    # With the level as the last regressor, its t-ratio is its projection over the residual standard deviation.
-    order = [*range(terms - 1), *range(terms, terms + lags), terms - 1, terms + lags]
-    gram = np.ascontiguousarray(lagged_gram(steps, lags, others[:, lags:])[np.ix_(order, order)])
-    reach, rows = projections(gram), n - 1 - lags
-    statistic = float(reach[-1] / math.sqrt(unexplained(gram, reach, rows)[-1] / (rows - terms - lags)))
-    p, finding = dickey_fuller_p(statistic, trend), f"mean reversion {ABOUT[trend]}"
-    return UnitRootTest(*outcome(statistic, p, alpha, "The series has a unit root.", finding), lags)
+        raise dickey_fuller.deterministic("a straight line")
+    statistic, used = dickey_fuller.t_ratio(levels, trend, lags, rounding)
+    p = dickey_fuller.finite_sample_p(statistic, trend, len(levels), lags)
+    return DickeyFuller(
+        *outcome(statistic, p, alpha, "The series has a unit root.", f"mean reversion {ABOUT[trend]}"),
+        lags=used,
+        asymptotic_p_value=dickey_fuller.asymptotic_p(statistic, trend).value,
+    )
 
 
-def _bridge_zeros(trend: Trend, pairs: int) -> Floats:
+def _bridge_zeros(trend: TrendWithLevel, pairs: int) -> Floats:
     """The square roots of the zeros of the limit's Fredholm determinant, in pairs."""
     k = np.arange(1.0, pairs + 1)
     if trend == "constant":
@@ -103,7 +80,7 @@ def _bridge_zeros(trend: Trend, pairs: int) -> Floats:
     return np.column_stack((2 * np.pi * k, 2 * root))
 
 
-def kpss_p(statistic: float, trend: Trend) -> PValue:
+def kpss_p(statistic: float, trend: TrendWithLevel) -> PValue:
     """The upper tail of the integral of a squared Brownian bridge, by Smirnov's alternating series of integrals."""
     if statistic < 0.002:
         return PValue(1.0, 0.0)
@@ -131,7 +108,10 @@ def _kpss_lags(levels: Floats) -> int:
     return int(min(1.1447 * (n * (sloped / flat) ** 2) ** (1 / 3), n // 5)) if flat else n // 5
 
 
-def kpss(series: Series, trend: Trend = "constant", lags: int | None = None, alpha: float = 0.05) -> UnitRootTest:
+@gate
+def kpss(
+    series: Series, trend: TrendWithLevel = "constant", lags: Size | None = None, alpha: Alpha = 0.05
+) -> UnitRootTest:
     """Test for stationarity (Kwiatkowski, Phillips, Schmidt and Shin, 1992)."""
     levels, _ = _levels(series, trend, "The KPSS test")
     n = len(levels)

@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from service.domain.deadline import checkpoint
+from service.domain.gate import Trend
 from service.domain.numerics.kernels import MATRIX, VECTOR, Floats, kernel
 from service.domain.series.series import PRECISION, Series, exact_unit
 from service.errors import Unanswerable, listed, quoted
 
-Trend = Literal["constant", "linear", "none"]
 TERMS: dict[Trend, list[str]] = {"none": [], "constant": ["intercept"], "linear": ["intercept", "trend"]}
 
 
@@ -52,13 +52,25 @@ def _exact_residuals(response: Floats, design: Floats, coefficients: Floats) -> 
     return total
 
 
+def _orthonormal(rows: Floats) -> tuple[Floats, Floats]:
+    """The QR factors of the transpose, with Q as rows. For a short series SciPy's wrapper costs more than the work."""
+    if not len(rows):
+        return rows, np.empty((0, 0))
+    checkpoint()
+    workspace = 64 * len(rows)  # enough for LAPACK's blocked algorithm
+    packed, reflectors, _, _ = lapack.dgeqrf(rows.T, workspace, overwrite_a=True)
+    triangle = np.triu(packed[: len(rows)])
+    checkpoint()
+    return lapack.dorgqr(packed, reflectors, workspace, overwrite_a=True)[0].T, triangle
+
+
 def _invert(names: list[str], triangle: Floats, n: int) -> Floats:
     """The triangle's inverse. A column is collinear when the earlier ones leave no more of it than their rounding."""
     inverse = np.zeros(triangle.shape)
     for j in range(len(names)):
         combination = inverse[:j, :j] @ triangle[:j, j]
         weights = np.abs(combination)
-        noise = 4 * PRECISION * (1 + float(np.sum(weights)))
+        noise = 4 * PRECISION * (1 + float(weights.sum()))
         if abs(triangle[j, j]) <= noise * math.sqrt(n):
             shares = weights * np.abs(triangle.diagonal()[:j]) / math.sqrt(n)
             partners = [name for name, share in zip(names, shares, strict=False) if share > noise]
@@ -98,12 +110,7 @@ def least_squares(series: Series, trend: Trend, spare: int) -> LeastSquares:
     # Centring takes the level out of the conditioning; it is put back into the triangle.
     centers = design.mean(axis=1) if intercept else np.zeros(k)
     centers[:1] = 0
-    checkpoint()
-    orthonormal, triangle = linalg.qr(
-        (design - centers[:, None]).T, mode="economic", overwrite_a=True, check_finite=False
-    )
-    checkpoint()
-    basis = np.ascontiguousarray(orthonormal.T)
+    basis, triangle = _orthonormal(design - centers[:, None])
     if intercept:
         triangle[0] += triangle[0, 0] * centers / units[0]
     solver = _invert(names, triangle, n)
@@ -125,5 +132,12 @@ def least_squares(series: Series, trend: Trend, spare: int) -> LeastSquares:
         raise Unanswerable("out_of_range", "The residuals are too large for float64. Rescale the series.")
     r_squared = max(1 - (size / total) ** 2, 0.0)
     return LeastSquares(
-        names, coefficients * units / response_unit, left, basis, solver, 1 / units, size <= rounding, r_squared
+        names=names,
+        coefficients=coefficients * units / response_unit,
+        residuals=left,
+        basis=basis,
+        solver=solver,
+        units=1 / units,
+        exact=size <= rounding,
+        r_squared=r_squared,
     )

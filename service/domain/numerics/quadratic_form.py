@@ -7,15 +7,16 @@ along a path through the saddle point, which keeps relative accuracy in the far 
 
 import cmath
 import math
-from functools import cache
 
 import numpy as np
 from scipy import optimize
 
 from service.domain.deadline import checkpoint
+from service.domain.numerics.autoregression import STEP_SIZE
 from service.domain.numerics.kernels import FLOAT, MATRIX, VECTOR, Floats, kernel
 
 BLOCK = 512
+NEGLIGIBLE = 1e-13  # of the integrand's peak
 CLOSE = 0.05  # a slope this small is within a twentieth of the peak's width from the saddle point
 
 
@@ -75,23 +76,47 @@ def _log_product(weights: Floats, real: float, imag: float) -> complex:
     return total
 
 
-def _log_integrand(weights: Floats, basis: Floats, s: complex) -> complex:
+@kernel(VECTOR, MATRIX, FLOAT, FLOAT)
+def _log_integrand(weights: Floats, basis: Floats, real: float, imag: float) -> complex:
     """log(M(s) / -s), for s above the real axis."""
-    checkpoint()
-    log_mgf = -(_log_product(weights, s.real, s.imag) + _log_determinant(weights, basis, s.real, s.imag)) / 2
-    return log_mgf - cmath.log(-s)
+    log_mgf = -(_log_product(weights, real, imag) + _log_determinant(weights, basis, real, imag)) / 2
+    return log_mgf - cmath.log(-complex(real, imag))
+
+
+@kernel(VECTOR, MATRIX, FLOAT, FLOAT, FLOAT, FLOAT, VECTOR)
+def _path_sum(
+    weights: Floats, basis: Floats, saddle: float, width: float, lean: float, log_peak: float, nodes: Floats
+) -> tuple[float, bool]:
+    """The integrand over its peak, summed at nodes of a hyperbola from the saddle point, and whether it died away."""
+    total = 0.0
+    for node in nodes:
+        cosh, sinh = math.cosh(node), math.sinh(node)
+        log = _log_integrand(weights, basis, saddle + width * lean * (1 - cosh), width * sinh)
+        term = cmath.exp(log - log_peak) * complex(cosh, lean * sinh)
+        total += term.real
+        if abs(term) < NEGLIGIBLE:
+            return total, True
+    return total, False
 
 
 def _saddle(weights: Floats, basis: Floats, furthest: float) -> tuple[float, float]:
     """The least of the integrand on the negative axis, and the width of its peak there: 0 if past `furthest`."""
     n = len(weights)
+    known: dict[float, float] = {}
 
-    @cache
     def slope(log_distance: float) -> float:
         """The derivative of the log integrand in log(-s), by a complex step; huge past the first singularity."""
-        distance, step = math.exp(log_distance), 1e-9 / n
-        phase = _log_integrand(weights, basis, complex(-distance, step * distance)).imag
-        return -phase / step if abs(phase) < 0.5 else 1e3 * n
+        if log_distance not in known:
+            checkpoint()
+            distance, step = math.exp(log_distance), 1e-9 / n
+            phase = _log_integrand(weights, basis, -distance, step * distance).imag
+            known[log_distance] = -phase / step if abs(phase) < 0.5 else 1e3 * n
+        return known[log_distance]
+
+    def eased(log_distance: float) -> float:
+        """The slope, flattened for the root finder, and zero wherever it is close enough."""
+        value = slope(log_distance)
+        return math.asinh(value) if abs(value) > CLOSE else 0.0
 
     mean, variance = moments(weights, basis)
     low = high = math.log((mean + math.sqrt(mean * mean + 4 * variance)) / (2 * variance))
@@ -107,7 +132,7 @@ def _saddle(weights: Floats, basis: Floats, furthest: float) -> tuple[float, flo
     # The saddle point can be as close as 1/n to the singularity, in relative terms.
     near = 0.02 / n
     if low < high:
-        low = optimize.brentq(lambda x: math.asinh(slope(x)) * (abs(slope(x)) > CLOSE), low, high, xtol=near)
+        low = optimize.brentq(eased, low, high, xtol=near)
     saddle = low - near
     curvature = (slope(saddle) - slope(saddle - near)) / near
     return -math.exp(saddle), math.exp(saddle) / math.sqrt(max(curvature, 1.0))
@@ -115,20 +140,22 @@ def _saddle(weights: Floats, basis: Floats, furthest: float) -> tuple[float, flo
 
 def _log_lower_tail(weights: Floats, basis: Floats, rounding: float) -> tuple[float, bool]:
     saddle, width = _saddle(weights, basis, 0.01 / rounding)
-    peak = _log_integrand(weights, basis, complex(saddle, 1e-9 * (width or 1)))
+    peak = _log_integrand(weights, basis, saddle, 1e-9 * (width or 1))
     if not width:  # Chernoff's bound
         return peak.real + math.log(-saddle), False
     # Leaning the path towards the steepest descent damps the oscillation that one dominant weight causes.
-    skew = _log_integrand(weights, basis, complex(saddle, width)).imag - 1e9 * peak.imag
+    skew = _log_integrand(weights, basis, saddle, width).imag - 1e9 * peak.imag
     lean = min(max(3 * skew, -0.4), 0.4)
 
+    together = STEP_SIZE // (len(weights) * (len(basis) + 2) ** 2) + 1
+
     def trapezoid(first: float, step: float) -> float:
-        total = 0.0
-        for v in np.arange(first, 80, step).tolist():
-            s = saddle + width * complex(lean * (1 - math.cosh(v)), math.sinh(v))
-            term = cmath.exp(_log_integrand(weights, basis, s) - peak.real) * complex(math.cosh(v), lean * math.sinh(v))
-            total += term.real
-            if abs(term) < 1e-13:
+        nodes, total = np.arange(first, 80, step), 0.0
+        for start in range(0, len(nodes), together):
+            checkpoint()
+            part, done = _path_sum(weights, basis, saddle, width, lean, peak.real, nodes[start : start + together])
+            total += part
+            if done:
                 break
         return total * step
 

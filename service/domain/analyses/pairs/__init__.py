@@ -1,0 +1,1 @@
+"""Comparing series: does one lead another, and do they move together?"""
