@@ -214,11 +214,11 @@ def ccf(
     sample = _cross_correlogram(compared, lags)
     if not len(sample.lags):
         raise Unanswerable("no_overlap", "After prewhitening, the series no longer overlap at any of the lags.")
-    # Series that grow or calm down together have products of greater variance, at every lag alike.
-    inflation, seasonal, variance = sample.squares / sample.pairs, 1.0, 1.0
+    seasonal = variance = 1.0
     if prewhiten:
         seasonal = _shared_season_factor(whitened, n)
-        variance = seasonal * max(float(np.median(inflation)), 1.0)
+        # The products vary more where both series are wild at once. Pooling the lags keeps the power of one strong lag.
+        variance = seasonal * max(float((sample.squares / sample.pairs).mean()), SINGULAR)
     statistic = float((sample.sums**2 / sample.pairs).sum()) / variance
     robust_statistic = float((sample.sums**2 / np.maximum(sample.squares, 1e-300)).sum()) / seasonal
 

@@ -14,11 +14,11 @@ from service.domain.analyses.dickey_fuller import deterministic
 from service.domain.deadline import checkpoint
 from service.domain.modelling.seasons.find import find_seasons
 from service.domain.modelling.seasons.whitening import phases
-from service.domain.numerics.autoregression import BLOCK
+from service.domain.numerics.autoregression import BLOCK, cross_products
 from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
 from service.domain.numerics.levinson import partial_autocorrelations, step_up
 from service.domain.results import result
-from service.domain.series.series import PRECISION, Series
+from service.domain.series.series import PRECISION, Series, Standardized
 
 SHORTEST = 8  # values that must be left at every stage
 STRETCH = 2**15  # seasons and filters come from the latest values; so many put an autocorrelation within 0.01
@@ -27,7 +27,7 @@ MOST_DIFFERENCES = 2
 WANDERS_WITHIN = 30
 PERSISTENT = (0.5, 0.95)  # an r below the first is never differenced, and one above the second always
 CLEAR_TREND = 6.63  # the square of a slope's t-ratio: the 1% point of chi-squared
-SEASONAL_LAGS = 2
+SEASONAL_LAGS = 6
 ALL_BUT_NOTHING = 1e-9  # of the spread: what is left after so many steps of arithmetic is their rounding
 
 
@@ -149,17 +149,32 @@ def _prediction_errors(z: Floats, ar: Floats, stride: int) -> Floats:
     return errors
 
 
-def _autoregression(series: Series, stride: int, most: int) -> tuple[Series, int]:
+def _autocorrelations(sample: Standardized, lags: int) -> tuple[Floats, Floats]:
+    """The autocorrelations, and the pairs behind each.
+
+    With gaps each lag is scaled by the size of its own pairs. Otherwise the luck of which values were paired would
+    swamp the small differences between the lags of a persistent series, from which its filter comes.
+    """
+    found = correlogram(sample, lags)
+    if sample.observed is None:
+        return found.acf, found.pairs
+    squares, present = sample.z * sample.z, sample.observed.astype(np.float64)
+    sizes = (cross_products(squares, present, lags) + cross_products(present, squares, lags))[0, 1:] / 2
+    return np.nan_to_num(found.acf) * found.pairs / np.maximum(sizes, 1e-300), found.pairs
+
+
+def _autoregression(series: Series, stride: int, most: int, seasonal: bool = False) -> tuple[Series, int]:
     """The residuals of the Yule-Walker autoregression at lags of `stride` that AIC chooses, and its order."""
     checkpoint()
     sample = _latest(series).centered()
     most = min(most, len(sample.z) // (4 * stride), (sample.n - 1) // stride)
     if not most:
         return series, 0
-    acf = correlogram(sample, most * stride).acf[stride - 1 :: stride]
-    partials = np.nan_to_num(partial_autocorrelations(np.nan_to_num(acf)))
-    pairs = sample.n * min(sample.n * math.gcd(stride, _spacing(series)) / len(sample.z), 1)
-    criterion = pairs * np.log(np.maximum(1 - partials**2, 1e-300)).cumsum() + 2 * np.arange(1, most + 1)
+    acf, pairs = (column[stride - 1 :: stride] for column in _autocorrelations(sample, most * stride))
+    if seasonal and acf[0] <= 0:  # taking out the seasonal means leaves a little of that by itself
+        return series, 0
+    partials = np.nan_to_num(partial_autocorrelations(acf.copy()))
+    criterion = (pairs * np.log(np.maximum(1 - partials**2, 1e-300)) + 2).cumsum()
     if criterion.min() >= 0:
         return series, 0
     ar = np.zeros(int(criterion.argmin()) + 1)
@@ -185,7 +200,7 @@ def whiten(series: Series) -> Whitened:
         current, differences = _difference(current, spacing), differences + 1
     stationary = _checked(values, current.resolution)
     for period in periods:  # a pattern that changes from cycle to cycle is not all in the means
-        stationary, _ = _autoregression(stationary, round(period), SEASONAL_LAGS)
+        stationary, _ = _autoregression(stationary, round(period), SEASONAL_LAGS, seasonal=True)
     innovations, order = _autoregression(stationary, spacing, min(int(10 * math.log10(series.n)), stationary.n // 5))
     used = Prewhitening(differences=differences, detrended=detrended, periods=periods, ar_order=order)
     return Whitened(stationary, innovations, used)
