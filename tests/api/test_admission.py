@@ -11,7 +11,7 @@ from service.api.runtime import admission, watch
 from service.api.runtime.admission import Need, Scheduler
 from service.api.runtime.batches import run_each
 from service.api.runtime.transfer import Transit
-from service.domain.deadline import checkpoint
+from service.domain.deadline import checkpoint, reserve
 from service.errors import Busy, OutOfTime, Unanswerable
 from service.settings import MIB, Limits, Settings
 
@@ -103,6 +103,26 @@ def test_work_waits_for_memory_but_not_for_ever():
             release.set()
         await first
         assert await submit(scheduler, Need(900 * MIB))
+
+    asyncio.run(scenario())
+
+
+def test_work_that_finds_it_needs_more_memory_waits_for_it():
+    def growing():
+        yield SMALL
+        reserve(400 * MIB)
+        return "done"
+
+    async def scenario():
+        scheduler, release = Scheduler(Settings(work_memory_bytes=500 * MIB), Limits()), threading.Event()
+        first = submit(scheduler, LARGE, release)
+        second = asyncio.ensure_future(scheduler.run(growing(), asyncio.Event().wait))
+        try:
+            await until(lambda: [place.memory for place in scheduler.long.waiting] == [400 * MIB])
+            assert (second.done(), scheduler.quick.running) == (False, [])
+        finally:
+            release.set()
+        assert (await asyncio.gather(first, second))[1] == "done"
 
     asyncio.run(scenario())
 

@@ -41,13 +41,13 @@ def _take_step(work: Generator[Need, None, T]) -> Need | T:
         return outcome
 
 
-def _take_steps(work: Generator[Need, None, T], memory: int, watch: Watch) -> Need | T:
-    """Go on until a step needs more than `memory`, and give that step or the outcome."""
+def _take_steps(work: Generator[Need, None, T], watch: Watch) -> Need | T:
+    """Go on until a step needs more memory than was granted, and give that step or the outcome."""
     with watch.over_this_thread():
         while True:
             checkpoint()
             step = _take_step(work)
-            if not isinstance(step, Need) or step.memory > memory:
+            if not isinstance(step, Need) or step.memory > watch.memory:
                 return step
 
 
@@ -90,8 +90,10 @@ class Scheduler:
             raise busy()
         if lane is self.quick:
             return lane.join(QUICK_MEMORY, rank=step.memory)
-        # Twice the memory, so that a larger next step seldom has to queue again.
-        return lane.join(2 * step.memory, rank=-math.inf if watch.is_long else watch.started)
+        return self._join_long(2 * step.memory, watch)  # twice, so that a larger next step seldom has to queue again
+
+    def _join_long(self, memory: int, watch: Watch) -> Place:
+        return self.long.join(memory, rank=-math.inf if watch.is_long else watch.started)
 
     async def _has_turn(self, place: Place, *or_until: asyncio.Future[Any]) -> bool:
         if not place.turn.done():
@@ -105,19 +107,27 @@ class Scheduler:
         try:
             if not await self._has_turn(place, gone):
                 raise busy()
-            if place.lane is self.long:
-                watch.decide(is_long=True)
-            outcome = asyncio.get_running_loop().run_in_executor(self.threads, _take_steps, work, place.memory, watch)
-            if place.lane is self.quick:
-                await asyncio.wait((outcome,), timeout=QUICK_SECONDS)
-                if not outcome.done() and not self.long.is_full:
-                    place.leave()
-                    place = self.long.join(QUICK_MEMORY, rank=watch.started)
-                    await self._has_turn(place, gone, outcome)
-                watch.decide(is_long=place.lane is self.long and place.turn.done())
-            return await asyncio.shield(outcome)
+            watch.grant(place.memory, is_long=place.lane is self.long)
+            outcome = asyncio.get_running_loop().run_in_executor(self.threads, _take_steps, work, watch)
+            timeout = QUICK_SECONDS if place.lane is self.quick else None
+            while True:
+                await asyncio.wait((outcome, watch.asked), timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+                if outcome.done():
+                    return outcome.result()
+                # It has overrun, or has asked for more memory. Either way it belongs in the long lane.
+                timeout, watch.asked = None, asyncio.Future()
+                if place.lane is self.quick and self.long.is_full:
+                    watch.deny()
+                    continue
+                place.leave()
+                place = self._join_long(max(place.memory, watch.wanted_memory), watch)
+                if await self._has_turn(place, gone, outcome):
+                    watch.grant(place.memory, is_long=True)
+                else:
+                    watch.deny()
         finally:
             if outcome is None or outcome.done():
                 place.leave()
             else:  # the request was cancelled, but the place is the thread's until it returns
+                watch.abandon()
                 outcome.add_done_callback(lambda _: place.leave())
