@@ -23,6 +23,8 @@ _DELIMITERS = "\t;|,"
 _HEAD = 1 << 12
 _LONGEST_PREAMBLE = BLOCK
 _MOST_HEAD_ROWS = 5000
+# Of digits in one number, as in 1,000,000,000,000.
+_MOST_GROUPS = 6
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;]*\r?\n').match
 _SECOND_LINE = re.compile(rb"\s*+[^\n]*+\s++\S").match
 _TWO_INTEGERS = re.compile(r"-?[0-9]+,[0-9]+").fullmatch
@@ -117,8 +119,10 @@ def _find(head: bytes, delimiters: str) -> _Found:
     """The table in some lines, which are divided unless each reads better as one cell."""
     split = _best_split(head, delimiters)
     could_be_in_a_number = split.delimiter in (",", ALIGNED)
-    if split.run.strength >= CONVINCING and (not could_be_in_a_number or split.run.rows[-1].kinds[0] == DATE):
-        return split
+    if split.run.strength >= CONVINCING:
+        kinds = split.run.rows[-1].kinds
+        if not could_be_in_a_number or kinds[0] == DATE or len(kinds) > _MOST_GROUPS:
+            return split
     if split.delimiter == "," and b'",' in head[-200:]:  # a quote ends a cell, not a number's digits
         return split
     whole = _run(head, NO_DELIMITER)

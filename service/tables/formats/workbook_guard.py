@@ -114,15 +114,14 @@ def _uncalculated(cells: pl.Series, calculated: bool) -> pl.Series:
 def _mended(part: bytes, calculated: bool) -> tuple[bytes, tuple[Note, ...]]:
     """A sheet without its stray cells, and with a mark in place of each formula that has no result."""
     xml = pl.Series([part]).cast(pl.String)
-    has_formulas = b"f>" in part
-    if not has_formulas and not xml.str.contains(_OUTSIDE_THE_CORNER).item():
+    if not xml.str.contains(f"{_OUTSIDE_THE_CORNER}|[<:]f[ >/]").item():
         return part, ()
     cells = xml.str.extract_all(_CELL).explode().drop_nulls()
     if not len(cells):
         return part, ()
     checkpoint()
     strays = _strays(xml, cells)
-    marked = _uncalculated(cells, calculated) if has_formulas else strays & False
+    marked = _uncalculated(cells, calculated) if xml.str.contains(_FORMULA).item() else strays & False
     if not (strays.any() or marked.any()):
         return part, ()
     mark = f'<c ${{1}} t="inlineStr"><is><t>{UNCALCULATED}</t></is></c>'
@@ -135,6 +134,8 @@ def _mended(part: bytes, calculated: bool) -> tuple[bytes, tuple[Note, ...]]:
 
 
 def _require_short_strings(strings: bytes, sheets: list[bytes], filled: int, limits: Limits) -> None:
+    if len(strings) * filled <= limits.max_body_bytes:
+        return
     lengths = pl.Series([strings]).cast(pl.String).str.extract_all(r"(?s)si(?:/>|>.*?si>)").explode().str.len_bytes()
     if int(lengths.fill_null(0).to_numpy().max()) * filled <= limits.max_body_bytes:
         return
@@ -150,7 +151,9 @@ def guarded(data: bytes, limits: Limits) -> tuple[bytes, tuple[Note, ...]]:
     parts = _inflated(data, limits)
     by_name = {name.lower(): part for name, part in parts.items()}
     sheets = {name: part for name, part in parts.items() if b"sheetData" in part}
-    filled = sum(part.count(b"c>") for part in sheets.values())
+    filled = sum(map(len, sheets.values())) // len("<c><v>1</v></c>")  # at most
+    if filled > limits.max_spreadsheet_cells:
+        filled = sum(part.count(b"c>") for part in sheets.values())
     limits.require("max_spreadsheet_cells", filled, "filled cells in the workbook")
     if strings := by_name.get("xl/sharedstrings.xml"):
         _require_short_strings(strings, list(sheets.values()), filled, limits)

@@ -75,6 +75,7 @@ class Catalogue:
         self._regressors = {self.columns.find(name) for name in rejoined(regressors, table.names)}
         self._label_columns: Sequence[int] = ()
         self._possible_labels = long.label_columns(table, self._time_columns)
+        self._sources: dict[int, TimeSource] = {}
         self._other_times: dict[TimeSource, RowTimes] = {}
         self._offers_by_column: dict[int, _Offers] = {}
         self._load(wanted)
@@ -152,7 +153,10 @@ class Catalogue:
         """The columns of times that go with a column of values."""
         if self.labels or self._time_named or not self.source:
             return self.source
-        return roles.time_beside(self.table, self.source.indexes[0], column) or self.source
+        if column not in self._sources:
+            checkpoint()
+            self._sources[column] = roles.time_beside(self.table, self.source.indexes[0], column) or self.source
+        return self._sources[column]
 
     def times_of(self, source: TimeSource | None) -> RowTimes | None:
         if source is None or source == self.source:

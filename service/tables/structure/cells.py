@@ -33,9 +33,9 @@ NUMBER_PATTERN = (
     rf"|[-+]?(?i:inf|infinity)|{UNCALCULATED}"
 )
 
-# Each group's name starts with its kind. Plain numbers come first, as the commonest cells and the quickest to match.
+# Each group's name starts with its kind. Simple numbers come first, as the commonest cells and the quickest to match.
 _KIND = re.compile(
-    rf"(?P<N>-?[0-9]+(?:\.[0-9]+)?)|(?P<M>(?i:{MISSING_PATTERN}))|(?P<D>{DATE_PATTERN})|(?P<Number>{NUMBER_PATTERN})"
+    rf"(?P<N>-?[$€£]?[0-9]+(?:[.,][0-9]+)?%?)|(?P<M>(?i:{MISSING_PATTERN}))|(?P<D>{DATE_PATTERN})|(?P<Number>{NUMBER_PATTERN})"
 ).fullmatch
 _LONGEST_VALUE = 400
 # A year, also as R, FAOSTAT, the IMF and the World Bank name its column: X1990, Y1990, F1990, 1990 [YR1990].

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
@@ -68,6 +69,14 @@ def plain_floats(text: pl.Series) -> Floats | None:
         if not text.filter(floats.is_null()).str.contains(MISSING).all():
             return None
     return floats.to_numpy()
+
+
+def _commonest(codes: NDArray[np.uint32]) -> dict[int, int]:
+    if len(codes) and (codes == codes[0]).all():
+        return {int(codes[0]): len(codes)}
+    distinct, counts = np.unique(codes, return_counts=True)
+    order = np.argsort(-counts, kind="stable")[:_MOST_SUFFIXES]
+    return dict(zip(distinct[order].tolist(), counts[order].tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -138,15 +147,16 @@ class _Column:
         if spellings == [""]:
             return Numbers(values)
         # Zero is the same in any unit, and is often written without one. The empty spelling sorts first.
-        bare = suffixes == 0 if spellings[0] == "" else np.zeros(len(values), bool)
-        counted = self.cells.filled & ~(bare & (values == 0))
-        codes, counts = np.unique(suffixes[counted], return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")[:_MOST_SUFFIXES]
-        found = {spellings[codes[at]]: codes[at] for at in commonest}
-        units = common_unit(dict(zip(found, counts[commonest].tolist(), strict=True)), self.title)
+        counted = self.cells.filled
+        if spellings[0] == "":
+            counted = counted & ((suffixes != 0) | (values != 0))
+        found = _commonest(suffixes[counted])
+        units = common_unit({spellings[code]: count for code, count in found.items()}, self.title)
+        if len(found) == 1 and list(units.factors.values()) == [1.0]:
+            return Numbers(values, units.name, units.notes)
         factors = np.where(counted, np.nan, 1.0)
-        for spelling, factor in units.factors.items():
-            factors[suffixes == found[spelling]] = factor
+        for code in found:
+            factors[counted & (suffixes == code)] = units.factors.get(spellings[code], np.nan)
         if (wrong := counted & np.isnan(factors)).any():
             if units.name is None:
                 self.require_numbers(wrong)
