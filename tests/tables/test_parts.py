@@ -8,7 +8,7 @@ from service.domain.deadline import watched
 from service.errors import Refusal
 from service.tables import rejoined, select_many
 from service.tables.formats.blocks import tab_separated
-from service.tables.formats.outline import outline, pieces
+from service.tables.formats.json.outline import outline, pieces
 from service.tables.names import Names, distinct
 from service.tables.structure.cells import kinds_of
 from service.tables.structure.layout import lay_out

@@ -9,7 +9,7 @@ from service.errors import Unanswerable, Unreadable, Unsupported
 from service.settings import Limits
 from service.tables.formats.columnar import read_columnar
 from service.tables.formats.delimited import read_delimited
-from service.tables.formats.records import read_json
+from service.tables.formats.json.documents import read_json
 from service.tables.formats.workbook import read_workbook
 from service.tables.table import Table
 

@@ -41,7 +41,7 @@ def compact(column: Column, kind: str) -> Column:
 def require_filled(height: int, width: int, size: int) -> None:
     """Refuse to pad `size` bytes of short rows to columns that would take far more memory than they do."""
     if height * width > _MOST_CELLS_A_BYTE * size + _FREE_CELLS:
-        detail = f"The header has {width:,} names or more, but most rows have far fewer cells. Make them match."
+        detail = f"The table names {width:,} columns or more, but most rows have far fewer cells. Make them match."
         raise Unanswerable("ragged_row", detail)
 
 

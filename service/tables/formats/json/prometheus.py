@@ -20,7 +20,7 @@ from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
 from service.tables.counting import count_lines
 from service.tables.formats.blocks import BLOCK, text_blocks
-from service.tables.formats.outline import parse
+from service.tables.formats.json.outline import parse
 from service.tables.names import distinct
 from service.tables.table import Column, Label, Table, as_text, long_table
 from service.tables.times.stamps import Stamps

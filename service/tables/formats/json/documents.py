@@ -1,30 +1,36 @@
-"""Tables in JSON: records, bare or wrapped in an object or one to a line, and the other shapes that pandas writes."""
+"""Finding the table in a JSON document, in the shapes that pandas, databases and dashboards give it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from operator import itemgetter
 from typing import Any
-
-import numpy as np
 
 from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import Unanswerable, Unsupported, listed, quoted
 from service.settings import Limits
 from service.tables.formats.cell_rows import CellRows
-from service.tables.formats.outline import Outline, outline, parse, pieces
-from service.tables.formats.prometheus import is_prometheus, metric_labels, metric_name, read_prometheus
+from service.tables.formats.json.outline import outline
+from service.tables.formats.json.prometheus import is_prometheus, metric_labels, metric_name, read_prometheus
+from service.tables.formats.json.records import (
+    LongArray,
+    column_from,
+    compacted,
+    fields_of,
+    first_of,
+    is_array,
+    items_of,
+    of_records,
+    parsed,
+    pieces_of,
+    table_of,
+)
 from service.tables.names import distinct
 from service.tables.structure.cells import DATE, NUMBER, kind_of
 from service.tables.structure.roles import find_time
-from service.tables.structure.rows import compact
-from service.tables.table import Column, Table, cell_text, column_of, in_memory, joined, kind_of_column, long_table
+from service.tables.table import Column, Table, cell_text, column_of, joined, long_table
 from service.tables.times.patterns import names_time
 
-_PLACEHOLDER = "\0longest array"
 # Where pandas, InfluxDB, SQL services and data vendors put the rows of a table and the names of its columns.
 _ROWS_KEYS = ("data", "values", "rows")
 _NAMES_KEYS = ("columns", "column_names", "fields", "headers")
@@ -33,111 +39,13 @@ _TITLE_KEYS = ("name", "target", "label", "metric", "id")
 _MOST_MEMBERS_TRIED = 3
 
 
-@dataclass(frozen=True)
-class _LongArray:
-    """An array that is parsed a piece at a time."""
-
-    data: bytes
-    shape: Outline
-
-
-def _pieces(array: list[Any] | _LongArray) -> Iterator[list[Any]]:
-    return iter([array]) if isinstance(array, list) else pieces(array.data, array.shape)
-
-
-def _items(array: list[Any] | _LongArray) -> Iterator[Any]:
-    return chain.from_iterable(_pieces(array))
-
-
-def _first(array: object) -> object:
-    return next(_items(array), None) if isinstance(array, list | _LongArray) else None
-
-
-def _document(data: bytes, shape: Outline) -> Any:
-    """The parsed body, with its longest array left for later if it is long."""
-    if len(shape.cuts) == 2 and not shape.lines:
-        return parse(data)
-    array = _LongArray(data, shape)
-
-    def restored(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: restored(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [restored(item) for item in value]
-        return array if value == _PLACEHOLDER else value
-
-    if shape.lines:
-        return array
-    return restored(parse(data[: shape.cuts[0]] + b'"\\u0000longest array"' + data[shape.cuts[-1] + 1 :]))
-
-
-def _by_key(records: Sequence[dict[str, Any]], limits: Limits) -> dict[str, list[Any]]:
-    # Records of one size that all have the first one's keys have no others, which saves looking for them.
-    if len(set(map(len, records))) == 1:
-        with suppress(KeyError):
-            return {key: list(map(itemgetter(key), records)) for key in records[0]}
-    keys = dict.fromkeys(chain.from_iterable(records))
-    limits.require("max_columns", len(keys), "columns")
-    limits.require("max_cells", len(keys) * len(records), "cells")
-    columns: dict[str, list[Any]] = {}
-    for key in keys:
-        checkpoint()
-        columns[key] = [record.get(key) for record in records]
-    return columns
-
-
-def _fields(records: Sequence[dict[str, Any]], limits: Limits, prefix: str = "") -> Iterator[tuple[str, Column]]:
-    """The columns of some records; a nested object gives columns named outer.inner."""
-    for key, values in _by_key(records, limits).items():
-        if isinstance(next((value for value in values if value is not None), None), dict):
-            yield from _fields([v if isinstance(v, dict) else {} for v in values], limits, f"{prefix}{key}.")
-        else:
-            yield prefix + key, column_of(values)
-
-
-def _small(column: Column) -> Column:
-    return compact(column, DATE) if kind_of_column(column) == DATE else column
-
-
-def _of_records(array: list[Any] | _LongArray, limits: Limits) -> Table:
-    parts: dict[str, list[Column]] = {}
-    heights: list[int] = []
-    for records in _pieces(array):
-        if set(map(type, records)) - {dict}:
-            at = sum(heights) + next(at for at, record in enumerate(records) if not isinstance(record, dict))
-            raise Unanswerable("not_a_record", f"Item {at + 1} is not an object like the others. Send only records.")
-        found = dict(_fields(records, limits))
-        names = list(parts | found)
-        limits.require("max_columns", len(names), "columns")
-        limits.require("max_cells", len(names) * (sum(heights) + len(records)), "cells")
-        for name in names:
-            if name not in parts:
-                parts[name] = [np.full(height, np.nan) for height in heights]
-            parts[name].append(_small(found[name]) if name in found else np.full(len(records), np.nan))
-        heights.append(len(records))
-    return _table({name: joined(parts.pop(name)) for name in list(parts)}, "record", limits)
-
-
-def _table(columns: Mapping[str, Column], item: str, limits: Limits) -> Table:
-    limits.require("max_columns", len(columns), "columns")
-    return in_memory(columns, lambda position: f"{item} {position + 1}")
-
-
-def _whole(array: list[Any] | _LongArray) -> Column:
-    return joined([_small(column_of(values)) for values in _pieces(array)])
-
-
-def _is_array(value: object) -> bool:
-    return isinstance(value, list | _LongArray)
-
-
 def _are_indexes(keys: Iterable[str]) -> bool:
     first = next(iter(keys), "")
     return first.lstrip("-").isdigit() or kind_of(first) == DATE
 
 
-def _rows(array: list[Any] | _LongArray) -> Iterator[Sequence[Any]]:
-    return (item if isinstance(item, list) else [item] for item in _items(array))
+def _rows(array: list[Any] | LongArray) -> Iterator[Sequence[Any]]:
+    return (item if isinstance(item, list) else [item] for item in items_of(array))
 
 
 def _names(fields: list[Any]) -> list[str]:
@@ -145,32 +53,32 @@ def _names(fields: list[Any]) -> list[str]:
 
 
 def _of_columns(columns: Mapping[str, Column], item: str, limits: Limits) -> Table | None:
-    return _table(columns, item, limits) if len(set(map(len, columns.values()))) == 1 else None
+    return table_of(columns, item, limits) if len(set(map(len, columns.values()))) == 1 else None
 
 
 def _of_named_rows(value: dict[str, Any], limits: Limits) -> Table | None:
     """Rows as arrays, with the names of their columns beside them; or pandas' split orient for one series."""
-    rows = next((value[key] for key in _ROWS_KEYS if _is_array(value.get(key))), None)
+    rows = next((value[key] for key in _ROWS_KEYS if is_array(value.get(key))), None)
     fields = next((value[key] for key in _NAMES_KEYS if isinstance(value.get(key), list)), None)
-    if rows is None or isinstance(_first(rows), dict):
+    if rows is None or isinstance(first_of(rows), dict):
         return None
     if fields is not None:
         names = _names(fields)
         limits.require("max_columns", len(names), "columns")
         parts: list[list[Column]] = []
-        for piece in _pieces(rows):
+        for piece in pieces_of(rows):
             some = list(_rows(piece))
             if wrong := set(map(len, some)) - {len(names)}:
                 detail = f"A row has {wrong.pop()} cells, and there are {len(names)} names of columns. Make them match."
                 raise Unanswerable("ragged_row", detail)
-            parts.append([_small(column_of(cells)) for cells in zip(*some, strict=True)])
+            parts.append([compacted(column_of(cells)) for cells in zip(*some, strict=True)])
         columns = dict(zip(names, map(joined, zip(*parts, strict=False)), strict=False))
     elif "index" in value:
-        columns = {cell_text(value.get("name")) or "value": _whole(rows)}
+        columns = {cell_text(value.get("name")) or "value": column_from(rows)}
     else:
         return None
-    if _is_array(value.get("index")):
-        columns = {"": _whole(value["index"]), **columns}
+    if is_array(value.get("index")):
+        columns = {"": column_from(value["index"]), **columns}
     return _of_columns(columns, "row", limits)
 
 
@@ -184,30 +92,32 @@ def _of_frame(value: dict[str, Any], limits: Limits) -> Table | None:
     """A Grafana data frame: names in schema.fields, and an array for each in data.values."""
     fields = _frame_fields(value)
     arrays = value["data"].get("values") if fields and isinstance(value.get("data"), dict) else None
-    if not isinstance(arrays, list | _LongArray):
+    if not isinstance(arrays, list | LongArray):
         return None
-    arrays = list(_items(arrays))
-    if len(arrays) != len(fields) or not all(map(_is_array, arrays)):
+    arrays = list(items_of(arrays))
+    if len(arrays) != len(fields) or not all(map(is_array, arrays)):
         return None
     names = _names(fields)
     if len({str(field.get("name")) for field in fields}) < len(fields):
         names = distinct(metric_name(_tags(field)) for field in fields)
-    return _of_columns(dict(zip(names, map(_whole, arrays), strict=True)), "position", limits)
+    return _of_columns(dict(zip(names, map(column_from, arrays), strict=True)), "position", limits)
 
 
 def _of_arrays(value: dict[str, Any], limits: Limits, nested: bool) -> Table | None:
     """An array for each column."""
-    arrays = {key: item for key, item in value.items() if _is_array(item) and not isinstance(_first(item), dict | list)}
+    arrays = {
+        key: item for key, item in value.items() if is_array(item) and not isinstance(first_of(item), dict | list)
+    }
     # Without a time, arrays beside other members are more likely a request with a misspelt "series".
     if len(arrays) > 1 and (any(map(names_time, arrays)) or (len(arrays) == len(value) and not nested)):
-        return _of_columns({key: _whole(item) for key, item in arrays.items()}, "position", limits)
+        return _of_columns({key: column_from(item) for key, item in arrays.items()}, "position", limits)
     return None
 
 
 def _of_indexed(value: dict[str, Any], limits: Limits) -> Table | None:
     """Objects whose keys are times or row numbers: one for each column, one for all rows, or one of single values."""
     items = list(value.values())
-    if not any(isinstance(item, dict) or _is_array(item) for item in items):
+    if not any(isinstance(item, dict) or is_array(item) for item in items):
         columns = {"value": column_of(items)}
     elif not all(isinstance(item, dict) for item in items):
         return None
@@ -215,10 +125,10 @@ def _of_indexed(value: dict[str, Any], limits: Limits) -> Table | None:
         index = list(dict.fromkeys(chain.from_iterable(items)))
         limits.require("max_cells", len(index) * len(items), "cells")
         columns = {key: column_of(list(map(item.get, index))) for key, item in value.items()}
-        return _table({"": column_of(index), **columns}, "row", limits)
+        return table_of({"": column_of(index), **columns}, "row", limits)
     else:
-        columns = dict(_fields(items, limits)) if _are_indexes(value) else {}
-    return _table({"": column_of(list(value)), **columns}, "row", limits) if _are_indexes(value) else None
+        columns = dict(fields_of(items, limits)) if _are_indexes(value) else {}
+    return table_of({"": column_of(list(value)), **columns}, "row", limits) if _are_indexes(value) else None
 
 
 def _tags(item: dict[str, Any]) -> dict[str, str]:
@@ -261,7 +171,7 @@ def _of_several(items: Iterable[Any], limits: Limits) -> Table | None:
 
 def _size(value: object) -> int:
     """Roughly how many items a value has, at any depth."""
-    if isinstance(value, _LongArray):
+    if isinstance(value, LongArray):
         return len(value.data)
     if isinstance(value, list):
         return len(value) * max(map(_size, value[:2]), default=0)
@@ -273,7 +183,7 @@ def _in_object(value: dict[str, Any], limits: Limits, nested: bool) -> Table | N
         raise Unsupported("unsupported_file", "The body is JSON-stat, which is not read. Ask its source for CSV.")
     table = _of_frame(value, limits) or _of_named_rows(value, limits)
     table = table or _of_arrays(value, limits, nested) or _of_indexed(value, limits)
-    if not table and len(value) > 1 and all(isinstance(_first(member), list) for member in value.values()):
+    if not table and len(value) > 1 and all(isinstance(first_of(member), list) for member in value.values()):
         table = _of_several(({"name": key, "points": member} for key, member in value.items()), limits)
     if table:
         return table
@@ -286,17 +196,17 @@ def _in_object(value: dict[str, Any], limits: Limits, nested: bool) -> Table | N
     return None
 
 
-def _in_objects(array: list[Any] | _LongArray, first: dict[str, Any], limits: Limits) -> Table:
+def _in_objects(array: list[Any] | LongArray, first: dict[str, Any], limits: Limits) -> Table:
     """An array that starts with an object: records, unless it wraps one table or several."""
     holds_more = _size(first) > len(first)
     if isinstance(array, list) and len(array) <= 2:
         # A reply's one result, or its page of results after some metadata.
-        wraps = _is_array(array[-1]) or (len(array) == 1 and holds_more)
+        wraps = is_array(array[-1]) or (len(array) == 1 and holds_more)
         if wraps and (table := _find(array[-1], limits, nested=True)):
             return table
     is_timed = any(names_time(key) and _size(member) == 1 for key, member in first.items())
-    several = _of_several(_items(array), limits) if holds_more and not is_timed else None
-    return several or _of_records(array, limits)
+    several = _of_several(items_of(array), limits) if holds_more and not is_timed else None
+    return several or of_records(array, limits)
 
 
 def _find(value: Any, limits: Limits, nested: bool = False) -> Table | None:
@@ -304,7 +214,7 @@ def _find(value: Any, limits: Limits, nested: bool = False) -> Table | None:
     checkpoint()
     if isinstance(value, dict):
         return _in_object(value, limits, nested)
-    first = _first(value)
+    first = first_of(value)
     if isinstance(first, dict):
         return _in_objects(value, first, limits)
     return CellRows(partial(_rows, value), limits).table() if isinstance(first, list) else None
@@ -314,11 +224,11 @@ def read_json(data: bytes, limits: Limits) -> Table:
     shape = outline(data, limits)
     if is_prometheus(data) and not shape.lines:
         return read_prometheus(data, limits)
-    document = _document(data, shape)
+    document = parsed(data, shape)
     if table := _find(document, limits):
         return table
-    if _first(document) is not None:
-        return _table({"": _whole(document)}, "position", limits)
+    if first_of(document) is not None:
+        return table_of({"": column_from(document)}, "position", limits)
     raise Unanswerable(
         "no_series",
         'The JSON body has no series. Send {"series": [1.2, 0.7, …]}, an array of numbers, an array of records '
