@@ -16,6 +16,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import openpyxl
+import polars as pl
 
 from service.errors import Refusal
 from service.settings import Limits
@@ -43,6 +44,10 @@ def samples() -> list[bytes]:
         ("y", "{1}"),
         ("name,code,2001,2002,2003", "n{0:%j},c,{1},,{1}"),
         ("Year,Q1,Q2,Q3,Q4", "19{0:%d},{1},2,3,{1}"),
+        ("k,2001-01,,2001-02,,2001-03,\n,Euro", "n{0:%j},{1},p,<1,,{1}*,e"),
+        ('"day" "v"', '"{0:%j}" {0:%Y-%m-%d} {1}'),
+        ("1, 2, 3,", "{1}, 4, 5,"),
+        ("Monat;2001;2002;2003", "{0:%b};1,5;2;3"),
     )
     texts = [f"{header}\n" + "".join(line.format(*row) + "\n" for row in rows) for header, line in layouts]
     records = [{"t": str(day), "v": value, "n": {"k": 1}} for day, value in rows]
@@ -54,14 +59,23 @@ def samples() -> list[bytes]:
         {"columns": ["a"], "index": [0, 1], "data": [[1], [2]]},
         {"a": {"0": 1, "1": 2}},
         [["t", "v"], [1, 2], [2, 5]],
+        {"schema": {"fields": [{"name": "time"}, {"name": "v"}]}, "data": {"values": [[60, 120, 180], [1, 2, 4]]}},
+        [{"name": name, "data": [[str(day), value] for day, value in rows[:5]]} for name in "abc"],
     )
     texts += [*map(json.dumps, documents), "\n".join(map(json.dumps, records)), "1.5, 2, NA, 4"]
     texts += [texts[0] + texts[0][9:] * 30, json.dumps(records * 100)]  # long enough to be read in blocks
     book, saved = openpyxl.Workbook(), io.BytesIO()
     for row in [("date", "v"), *rows]:
         book.active.append(row)
+    book.active["D3"], book.active["XFD9000"] = "=B3", "stray"
     book.save(saved)
-    return [*(text.encode() for text in texts), saved.getvalue()]
+    files = [saved.getvalue()]
+    frame = pl.DataFrame(rows, schema=["date", "v"], orient="row").with_columns(k=pl.lit("a", pl.Categorical))
+    for write in (frame.write_parquet, frame.write_ipc, frame.write_ipc_stream):
+        for compression in ("uncompressed", "zstd"):
+            write(saved := io.BytesIO(), compression=compression)
+            files.append(saved.getvalue())
+    return [*(text.encode() for text in texts), *files]
 
 
 def mutated(data: bytes, rng: random.Random) -> bytes:
@@ -72,6 +86,9 @@ def mutated(data: bytes, rng: random.Random) -> bytes:
             for name in source.namelist():
                 target.writestr(name, mutated(source.read(name), rng) if name == chosen else source.read(name))
         return saved.getvalue()
+    if b"\0" in data and rng.random() < 0.9:  # a binary file has offsets, so its bytes must stay where they are
+        at = rng.randrange(len(data))
+        return data[:at] + bytes([rng.choice((0, 1, 0x7F, 0xFF, rng.randrange(256)))]) + data[at + 1 :]
     for _ in range(rng.choice((1, 1, 2, 3, 8))):
         at, other = rng.randint(0, rng.choice((min(80, len(data)), len(data)))), rng.randint(0, len(data))
         piece = rng.choice((b"", rng.choice(TOKENS), b"%d" % rng.randrange(10), data[other : other + 40]))

@@ -110,6 +110,12 @@ TEXTS = {
         f"Jahr{each(chr(9) + '{}', GERMAN)}\n2023{each(chr(9) + '{}', COMMAS)}\n2024{chr(9) * 12}\n",
         None,
     ),
+    "months by years": ("Monat;2023;2024;2025\n" + each("{};{};;\n", GERMAN, COMMAS) + "Summe;84;;\n", None),
+    "month names further along": (
+        "Zeit;Code;Label;Wert\n" + each("2023;M{}x;{};{}\n", range(12), GERMAN, COMMAS),
+        None,
+    ),
+    "flags with no names": (";;Index;;Rate;\n" + each("2023;{};{};e;+0,3;e\n", GERMAN, COMMAS), "Index"),
     "write.table": ('"day" "v"\n' + each('"{}" {} {}\n', range(31, 43), DATES, VALUES), "v"),
     "write.table with years": ('"year"\t"v"\n' + each('"{}"\t{}\t{}\n', range(40, 4, -3), YEARS, VALUES), "v"),
     "write.table with dates as names": ('"a" "v"\n' + each('"{}" 7 {}\n', DATES, VALUES), "v"),
@@ -132,6 +138,11 @@ DOCUMENTS = {
         {"results": {"A": {"status": 200, "frames": [frame([0] * 12, host="a"), frame(VALUES, host="b")]}}},
         "b",
     ),
+    "two queries": (
+        {"results": {"A": {"frames": [frame([0] * 12, q="a")]}, "B": {"frames": [frame(VALUES, q="b")]}}},
+        "b",
+    ),
+    "fields with values": ({"fields": [{"name": "Time", "values": SECONDS}, {"name": "v", "values": VALUES}]}, None),
     "Graphite": ([{"target": name, "datapoints": [pair[::-1] for pair in pairs()]} for name in "abc"], "c"),
     "a chart": ([{"name": "a", "data": pairs([0] * 12)}, {"name": "b", "data": pairs()}], "b"),
     "pairs by name": ({"prices": pairs(), "volumes": pairs([0] * 12)}, "prices"),
@@ -150,6 +161,16 @@ def test_layout(name):
     series = read(body, column).trimmed()
     np.testing.assert_array_equal(series.values, VALUES)
     assert series.data.step is not None
+
+
+def test_a_blank_in_columns_of_fixed_width_stays_in_its_column():
+    rows = [f"year{each('{:>6}', ENGLISH)}   win", f"2023{each('{:6}', VALUES)}   7.0", f"2024  13.5{' ' * 66}   9.0"]
+    assert read("\n".join(rows)).trimmed().values.tolist() == [*VALUES, 13.5]
+    assert read("\n".join(rows), "win").values.tolist() == [7, 9]
+
+
+def test_one_column_with_row_names():
+    assert read('"x"\n' + each('"{}" {}\n', range(31, 43), range(100, 112))).values.tolist() == list(range(100, 112))
 
 
 def test_years_by_months_are_one_series_in_a_batch_too():

@@ -5,11 +5,12 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from service.domain.deadline import checkpoint
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
 from service.tables.counting import count_lines
 from service.tables.formats.blocks import BLOCK, NO_DELIMITER, SMALL, split_rows, tab_separated, text_blocks
-from service.tables.formats.lists import NO_TABLE, read_one_line, read_wrapped
+from service.tables.formats.lists import NO_TABLE, read_one_line, read_wrapped, unwrapped
 from service.tables.structure.cells import DATE, NUMBER, is_plain_number, kind_of
 from service.tables.structure.layout import Layout, lay_out
 from service.tables.structure.rows import ALIGNED, DataRows
@@ -23,12 +24,14 @@ _DELIMITERS = "\t;|,"
 _HEAD = 1 << 12
 _LONGEST_PREAMBLE = BLOCK
 _MOST_HEAD_ROWS = 5000
+# Text that is laid out for people to read is no longer than this.
+_LONGEST_REPORT = 1 << 18
 # Of digits in one number, as in 1,000,000,000,000.
 _MOST_GROUPS = 6
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;]*\r?\n').match
 _SECOND_LINE = re.compile(rb"\s*+[^\n]*+\s++\S").match
 _TWO_INTEGERS = re.compile(r"-?[0-9]+,[0-9]+").fullmatch
-_ONE_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]{3})*(,[0-9]+)?").fullmatch
+_ONE_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]{3})*(,[0-9]+)?( ?[%€])?").fullmatch
 # What follows the comma in a name such as "Umsatz, EUR" or "Menge, in t".
 _UNIT = re.compile(r"[A-Z]{3}|in .+|.*[%€$£°/.].*|[kMG]?Wh?|kg|km|mm").fullmatch
 
@@ -52,7 +55,9 @@ def _head(data: bytes, size: int, limits: Limits) -> bytes:
 
 def _run(head: bytes, delimiter: str) -> Run:
     if delimiter == ALIGNED:
-        return find_run(islice(split_rows(tab_separated(head), "\t"), _MOST_HEAD_ROWS), aligned=True)
+        return find_run(
+            islice(split_rows(tab_separated(_with_blanks_marked(head)), "\t"), _MOST_HEAD_ROWS), aligned=True
+        )
     return find_run(islice(split_rows(head, delimiter), _MOST_HEAD_ROWS))
 
 
@@ -123,7 +128,8 @@ def _find(head: bytes, delimiters: str) -> _Found:
         kinds = split.run.rows[-1].kinds
         if not could_be_in_a_number or kinds[0] == DATE or len(kinds) > _MOST_GROUPS:
             return split
-    if split.delimiter == "," and b'",' in head[-200:]:  # a quote ends a cell, not a number's digits
+    # A quote ends a cell, not a number's digits.
+    if could_be_in_a_number and b'"' + split.delimiter.encode() in head[-200:]:
         return split
     whole = _run(head, NO_DELIMITER)
     if whole.strength > split.run.strength or (could_be_in_a_number and _is_one_column(whole, split)):
@@ -152,6 +158,24 @@ def _offset_of_row(data: bytes, run: Run, row: int) -> int:
     return offset
 
 
+def _with_blanks_marked(data: bytes) -> bytes:
+    """Text in columns of fixed width, with NA for each cell that a row leaves blank before its last."""
+    if len(data) > _LONGEST_REPORT:
+        return data
+    lines = data.split(b"\n")
+    ends: list[int] = []  # of the cells of the last full row
+    for number, line in enumerate(lines):
+        checkpoint()
+        if not line.lstrip()[:1].isdigit():
+            continue
+        cells = {cell.end(): cell[0] for cell in re.finditer(rb"\S+", line)}
+        if cells.keys() < set(ends) and ends[0] in cells:
+            lines[number] = b" ".join(cells.get(end, b"NA") for end in ends if end <= len(line.rstrip()))
+        else:
+            ends = list(cells)
+    return b"\n".join(lines)
+
+
 def _plain_columns(layout: Layout, delimiter: str) -> frozenset[int]:
     """Columns that start with numbers as programs write them. The anchor's text is needed to find odd rows."""
     if Locale(layout.samples, delimiter).points_may_group:
@@ -164,6 +188,7 @@ def read_delimited(data: bytes, limits: Limits) -> Table:
     """A table from UTF-8 text."""
     if b"\r" in data[:_LONGEST_PREAMBLE] and re.search(rb"\r[^\n]", data[: 16 * _HEAD]):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = unwrapped(data)
     if not _SECOND_LINE(data):
         return read_one_line(data, limits)
     if table := read_wrapped(data, limits):
@@ -175,6 +200,6 @@ def read_delimited(data: bytes, limits: Limits) -> Table:
     layout = lay_out(run, aligned, quoted=data.startswith(b'"', _offset_of_row(data, run, run.members[-1])))
     limits.require("max_cells", (count_lines(data) - layout.start) * layout.width, "cells")
     floats = frozenset() if aligned or len(data) < SMALL else _plain_columns(layout, delimiter)
-    text, separator = (tab_separated(data), "\t") if aligned else (data, delimiter)
+    text, separator = (tab_separated(_with_blanks_marked(data)), "\t") if aligned else (data, delimiter)
     blocks = partial(text_blocks, text, _offset_of_row(text, run, layout.start), separator, layout.width, floats)
     return DataRows(blocks, layout, limits, delimiter).table()

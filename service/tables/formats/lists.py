@@ -22,8 +22,15 @@ _JUDGED_CELLS = 100
 _LONGEST_WRAPPED = 1 << 18
 _VALUE_KINDS = (NUMBER, MARK, EMPTY)
 _LEADING_NUMBERS = re.compile(rb"\s*(?:\[1\] +)?[-+.]*[0-9][-+0-9.eE]*[,; \t]+[-+.0-9N]").match
+_LITERAL = re.compile(rb"\s*(?:c\(([^()]+)\)|array\(\[([^][]+)\]\))\s*").fullmatch
 # R starts each line of a vector with the position of its first value.
 _R_POSITION = re.compile(rb"^ *\[[0-9]+\] ", re.MULTILINE)
+
+
+def unwrapped(data: bytes) -> bytes:
+    """The numbers inside R's c(…) or NumPy's array([…]) on one line; other text as it is."""
+    found = _LITERAL(data) if len(data) <= _LONGEST_WRAPPED else None
+    return b" ".join((found[1] or found[2]).split()) if found else data
 
 
 def _separator(head: bytes) -> bytes:

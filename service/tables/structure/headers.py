@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from service.tables.structure.cells import DATE, EMPTY, TEXT, is_rule, kinds_of, year_in
+from service.tables.structure.cells import DATE, EMPTY, NUMBER, TEXT, is_rule, kinds_of, year_in
 from service.tables.structure.runs import Row
 from service.tables.times.patterns import names_time
 
@@ -34,7 +35,8 @@ class Below(NamedTuple):
             return self.has_times(timed + 1)
         if self.quoted:
             return self.aligned or not names_time(names[0])
-        counts = list(first[:3]) == ["1", "2", "3"]
+        numbers = [int(cell) for cell in first[:3] if cell.isdecimal()]
+        counts = [after - before for before, after in pairwise(numbers)] == [1, 1] and not self.has_times(0)
         return not names_time(names[0]) and (counts or (self.aligned and len(names) > 1 and self.kinds[-1] != TEXT))
 
 
@@ -48,7 +50,9 @@ def _as_header(cells: list[str], below: Below) -> list[str] | None:
     filled = [column for column, kind in enumerate(below.kinds) if kind != EMPTY]
     filled = filled[1:] or filled
     named = sum(1 for column in filled if column < len(cells) and cells[column])
-    return cells if 2 * named >= len(filled) else None
+    numeric = [column for column in filled if below.kinds[column] == NUMBER]
+    names_values = len(cells) >= width and bool(numeric) and all(cells[column] for column in numeric)
+    return cells if 2 * named >= len(filled) or names_values else None
 
 
 def _in_comments(above: list[Row], below: Below) -> list[list[str]]:

@@ -45,7 +45,12 @@ def _row_names(labels: Sequence[pl.Series]) -> list[str]:
     return distinct("/".join(filter(None, row)) or "(blank)" for row in frame.select(chosen or ["0"]).iter_rows())
 
 
-def _series_in_rows(table: Table, header: Mapping[int, str], limits: Limits) -> Table:
+def _in_place_of(table: Table, turned: Table, *notes: Note) -> Table:
+    turned.notes, turned.delimiter = (*table.notes, *notes), table.delimiter
+    return turned
+
+
+def _series_in_rows(table: Table, header: Mapping[int, str], as_one: bool, limits: Limits) -> Table:
     """A table with a series on each row and a time above each column, as a long table."""
     periods = list(header)
     label_columns = [index for index, kind in enumerate(table.kinds) if kind == TEXT][:_MOST_LABEL_COLUMNS]
@@ -57,6 +62,17 @@ def _series_in_rows(table: Table, header: Mapping[int, str], limits: Limits) -> 
     limits.require("max_columns", len(kept), "series in the rows of the table")
     cells = [filled_down(as_text(table.column(index))[kept].str.strip_chars().fill_null("")) for index in label_columns]
     cells = cells or [pl.Series([f"row_{row + 1}" for row in range(len(kept))])]
+
+    def place(at: int) -> str:
+        return f"{table.place(at % height)} under {quoted(header[periods[at // height]])}"
+
+    months = [MONTHS.get(cell.lower().rstrip(".")) for cell in cells[0][:12]]
+    if as_one and months == list(range(1, 13)) and len(kept) <= 13 and all(map(_YEAR, header.values())):
+        stamps = pl.Series([f"{year}-{month:02}" for year in header.values() for month in months])
+        rows = np.add.outer(height * np.arange(len(periods)), kept[:12]).ravel()
+        message = "The table has a row for each month and a column for each year, which were read as one series."
+        turned = long_table(stamps, values[rows], lambda at: place(rows[at]), [Label("value", slice(None))])
+        return _in_place_of(table, turned, Note("periods_in_columns", message))
     labels = [
         # Eurostat joins its labels with commas, the place last.
         Label(name, slice(row, None, height), [*own, *(cell.rpartition(",")[2] for cell in own)])
@@ -65,15 +81,9 @@ def _series_in_rows(table: Table, header: Mapping[int, str], limits: Limits) -> 
     times = read_times(pl.Series(header.values()), "the header", lambda at: f"cell {periods[at] + 1}", Locale())
     points = np.repeat(times.points, height)
     offsets = np.full(len(points), 0 if times.utc else NO_OFFSET, np.int16)
-    turned = long_table(
-        Stamps(points, offsets) if times.is_calendar else points,
-        values,
-        lambda at: f"{table.place(at % height)} under {quoted(header[periods[at // height]])}",
-        labels,
-    )
+    turned = long_table(Stamps(points, offsets) if times.is_calendar else points, values, place, labels)
     note = Note("series_in_rows", "The header has the times, so each row was read as a series.")
-    turned.notes, turned.delimiter = (*table.notes, note, *times.notes), table.delimiter
-    return turned
+    return _in_place_of(table, turned, note, *times.notes)
 
 
 def _periods_of_a_year(table: Table) -> dict[int, int]:
@@ -116,15 +126,13 @@ def _years_by_periods(table: Table) -> Table | None:
         lambda at: f"{table.place(at % len(year))} under {quoted(table.names[indexes[at // len(year)]])}",
         [Label("value", by_row)],
     )
-    turned.names[0], turned.delimiter = table.names[year_column], table.delimiter
-    turned.notes = (*table.notes, Note("periods_in_columns", message))
-    return turned
+    turned.names[0] = table.names[year_column]
+    return _in_place_of(table, turned, Note("periods_in_columns", message))
 
 
 def upright(table: Table, names: Sequence[str], limits: Limits) -> Table:
     """The table with its times in a column. One of years by months stays as it is if `names` asks for a column."""
+    as_one = set(names) <= {"value"} and "value" not in table.names
     if table.times_across:
-        return _series_in_rows(table, table.times_across, limits)
-    if set(names) <= {"value"} and "value" not in table.names:
-        return _years_by_periods(table) or table
-    return table
+        return _series_in_rows(table, table.times_across, as_one, limits)
+    return (_years_by_periods(table) if as_one else None) or table

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from service.tables.structure.cells import DATE, EMPTY, NUMBER, TEXT, kind_of, plain_name
+from service.tables.structure.cells import DATE, EMPTY, NUMBER, TEXT, plain_name, year_in
 from service.tables.table import Table
 from service.tables.times.column import RowTimes
 from service.tables.times.parts import DATE_NAME, PART_OF, TimeSource, is_clock, unnamed_parts, with_parts
@@ -17,6 +17,7 @@ _YEAR = "(1[6-9]|2[01])[0-9]{2}"
 _DECIMAL_YEAR = re.compile(rf"{_YEAR}(\.[0-9]+)?").fullmatch
 _PACKED_DATE_OR_EPOCH = re.compile(rf"{_YEAR}[01][0-9]{{1,3}}|-?[0-9]{{9,19}}(\.[0-9]+)?").fullmatch
 _RECENT_EPOCH = re.compile("1[0-9]{9}([0-9]{3})?").fullmatch
+_QUARTER = re.compile(r"(?i)q[1-4]|[1-4]\. ?quartal").fullmatch
 # Times and row numbers are among the first columns, and a block of a table has no more than this many.
 _LEADING_COLUMNS = 20
 _WIDEST_BLOCK = 50
@@ -59,12 +60,14 @@ def _from_dates(table: Table) -> TimeSource | None:
 
 def _from_years_and_words(table: Table) -> TimeSource | None:
     """Years with the names of months or quarters beside them, whatever the columns are called."""
-    for index, (years, words) in enumerate(pairwise(table.samples[:_LEADING_COLUMNS])):
-        if table.kinds[index : index + 2] != [NUMBER, TEXT] or not _DECIMAL_YEAR(years[0] if years else ""):
-            continue
-        if all(kind_of(f"{years[0]} {word}") == DATE for word in words):
-            source = with_parts(table, index)
-            return source if source.within_year else TimeSource((index, index + 1), within_year="month")
+    leading = list(enumerate(table.samples[:_LEADING_COLUMNS]))
+    years = next((at for at, cells in leading if cells and year_in(cells[0]) and _may_be_years(table, at)), None)
+    if years is None:
+        return None
+    for index, words in leading[years + 1 :]:
+        if words and all(word.lower().rstrip(".") in MONTHS or _QUARTER(word) for word in words):
+            source = with_parts(table, years)
+            return source if source.within_year else TimeSource((years, index), within_year="month")
     return None
 
 
@@ -136,6 +139,10 @@ def unread_times(table: Table) -> int | None:
 
 def _may_be_time(name: str) -> bool:
     return names_time(name) or PART_OF.get(plain_name(name)) == "year"
+
+
+def _may_be_years(table: Table, index: int) -> bool:
+    return index in table.unnamed or _may_be_time(table.names[index])
 
 
 def _is_index_name(table: Table, index: int) -> bool:

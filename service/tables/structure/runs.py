@@ -95,8 +95,10 @@ def _times_in(row: Row) -> dict[int, str]:
     years = [int(time) for time in times.values() if time.isdigit()]
     steps = [after - before for before, after in pairwise(years) if after != before]
     usual = sum(step in _USUAL_YEAR_STEPS for step in steps)
-    labelled = 0 not in times or not years
-    return times if len(set(times.values())) >= _FEWEST and labelled and 2 * usual >= len(steps) + bool(years) else {}
+    if years and (0 in times or 2 * usual <= len(steps)):
+        return {}
+    # Two years are enough beside a word such as Month.
+    return times if len(set(times.values())) >= (2 if years and names_time(row.cells[0]) else _FEWEST) else {}
 
 
 def _periods_under_years(above: Row, row: Row) -> dict[int, str]:

@@ -44,6 +44,10 @@ def _are_indexes(keys: Iterable[str]) -> bool:
     return first.lstrip("-").isdigit() or kind_of(first) == DATE
 
 
+def _is_flat(value: object) -> bool:
+    return is_array(value) and not isinstance(first_of(value), dict | list)
+
+
 def _rows(array: list[Any] | LongArray) -> Iterator[Sequence[Any]]:
     return (item if isinstance(item, list) else [item] for item in items_of(array))
 
@@ -105,9 +109,7 @@ def _of_frame(value: dict[str, Any], limits: Limits) -> Table | None:
 
 def _of_arrays(value: dict[str, Any], limits: Limits, nested: bool) -> Table | None:
     """An array for each column."""
-    arrays = {
-        key: item for key, item in value.items() if is_array(item) and not isinstance(first_of(item), dict | list)
-    }
+    arrays = {key: item for key, item in value.items() if _is_flat(item)}
     # Without a time, arrays beside other members are more likely a request with a misspelt "series".
     if len(arrays) > 1 and (any(map(names_time, arrays)) or (len(arrays) == len(value) and not nested)):
         return _of_columns({key: column_from(item) for key, item in arrays.items()}, "position", limits)
@@ -185,6 +187,10 @@ def _in_object(value: dict[str, Any], limits: Limits, nested: bool) -> Table | N
     table = table or _of_arrays(value, limits, nested) or _of_indexed(value, limits)
     if not table and len(value) > 1 and all(isinstance(first_of(member), list) for member in value.values()):
         table = _of_several(({"name": key, "points": member} for key, member in value.items()), limits)
+    # Grafana's query API has some frames for each query.
+    if not table and len(value) > 1 and all(isinstance(query, dict) and "frames" in query for query in value.values()):
+        frames = (items_of(query["frames"]) for query in value.values() if is_array(query["frames"]))
+        table = _of_several(chain.from_iterable(frames), limits)
     if table:
         return table
     for key in sorted(value, key=lambda key: -_size(value[key]))[:_MOST_MEMBERS_TRIED]:
@@ -203,6 +209,11 @@ def _in_objects(array: list[Any] | LongArray, first: dict[str, Any], limits: Lim
         # A reply's one result, or its page of results after some metadata.
         wraps = is_array(array[-1]) or (len(array) == 1 and holds_more)
         if wraps and (table := _find(array[-1], limits, nested=True)):
+            return table
+    if "name" in first and _is_flat(first.get("values")):  # an object for each column
+        fields = [field for field in items_of(array) if isinstance(field, dict) and is_array(field.get("values"))]
+        columns = dict(zip(_names(fields), (column_from(field["values"]) for field in fields), strict=True))
+        if table := _of_columns(columns, "position", limits):
             return table
     is_timed = any(names_time(key) and _size(member) == 1 for key, member in first.items())
     several = _of_several(items_of(array), limits) if holds_more and not is_timed else None
