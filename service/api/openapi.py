@@ -1,6 +1,5 @@
 """What each route tells FastAPI about itself, from which FastAPI makes the OpenAPI document."""
 
-import re
 from functools import cache
 from typing import Annotated, Any
 
@@ -123,21 +122,22 @@ def parameters_of(operation: Operation) -> list[Schema]:
     ]
 
 
-def _named(bodies: dict[str, Any]) -> Schema:
-    return {
-        re.sub(r"\W+", "_", title.lower()).strip("_"): {"summary": title, "value": body}
-        for title, body in bodies.items()
-    }
+def _numbered(bodies: dict[str, Any]) -> Schema:
+    # Swagger UI keeps the chosen key when the media type changes, so each type has the same first key.
+    return {f"example_{n}": {"summary": title, "value": body} for n, (title, body) in enumerate(bodies.items(), 1)}
 
 
 def request_of(operation: Operation) -> Schema:
     """The query parameters, and each kind of body."""
     content: Schema = {
-        "application/json": {"schema": _reference(operation.request), "examples": _named(examples.objects(operation))}
+        "application/json": {
+            "schema": _reference(operation.request),
+            "examples": _numbered(examples.objects(operation)),
+        }
     }
     body = {"description": "A JSON object.", "required": False, "content": content}
     if operation.tag != "models":
-        content["text/csv"] = {"schema": TEXT, "examples": _named(examples.tables(operation))}
+        content["text/csv"] = {"schema": TEXT, "examples": _numbered(examples.tables(operation))}
         content["application/octet-stream"] = {"schema": FILE}
         form = {"type": "object", "properties": {"file": FILE}, "required": ["file"]}
         content["multipart/form-data"] = {"schema": form}

@@ -86,9 +86,6 @@ Companions = Annotated[
     | Annotated[list[Name], Field(fail_fast=True), BeforeValidator(_as_list), Tag("list[]")],
     Discriminator(_form, custom_error_type="form", custom_error_message="should be values by name, or a list of names"),
 ]
-Count = Annotated[int, Field(ge=1, le=10**12)]
-Size = Annotated[int, Field(ge=0, le=10**12)]
-Alpha = Annotated[float, Field(ge=1e-12, lt=1)]
 Period = Annotated[float, Field(gt=0)] | Name
 MOST_PERIODS = 8
 Pixels = Annotated[int, Field(ge=200, le=10_000)]

@@ -92,7 +92,7 @@ def analyze_batch(model: type[BatchRequest], incoming: Incoming, limits: Limits)
         frames = run_each(lambda series: table.to_frame(table.table_of(answer(series), request.table)), found)
         return replies.of_frames(frames, chosen)
     results = run_each(answer, found)
-    summary = batch.summarize(results, request.headline, getattr(request, "alpha", 0.05))
+    summary = batch.summarize(results, request.headline, request.rank, getattr(request, "alpha", 0.05))
     return replies.of_batch(results, summary, chosen)
 
 

@@ -81,7 +81,9 @@ def _adjust(rows: list[Row], column: str, alpha: float) -> None:
         row[p_name], row[reject_name] = p, p < alpha
 
 
-def summarize(results: Mapping[str, Any], headline: Callable[[Any], Row], alpha: float) -> list[Row]:
+def summarize(
+    results: Mapping[str, Any], headline: Callable[[Any], Row], rank: Callable[[Row], tuple[float, ...]], alpha: float
+) -> list[Row]:
     """A row for each result or refusal, all with the same columns. `headline` adds what a result's tables hold."""
     rows: list[Row] = []
     for name, result in results.items():
@@ -90,12 +92,15 @@ def summarize(results: Mapping[str, Any], headline: Callable[[Any], Row], alpha:
         else:
             more = headline(result)
             rows.append({"name": name, "problem": None, "problem_detail": None, **summary_row(result), **more})
-    widest = [*max(rows, key=len)]
-    for column in widest:
-        if column.endswith("p_value") and f"{column.removesuffix('p_value')}reject" in widest:
-            _adjust(rows, column, alpha)
-    blank: Row = dict.fromkeys([*max(rows, key=len)])
-    if any(row.keys() != blank.keys() for row in rows):
-        blank |= {column: None for row in rows for column in row}
-        return [blank | row for row in rows]
-    return rows
+    answered = [row for row in rows if row["problem"] is None]
+    columns = list(answered[0]) if answered else []
+    for column in columns:
+        if column.endswith("p_value") and f"{column.removesuffix('p_value')}reject" in columns:
+            _adjust(answered, column, alpha)
+    if answered and rank(answered[0]):
+        rows = sorted(answered, key=rank) + [row for row in rows if row["problem"] is not None]
+    blank: Row = dict.fromkeys(max(rows, key=len))
+    if all(row.keys() == blank.keys() for row in rows):
+        return rows
+    blank |= {column: None for row in rows for column in row}
+    return [blank | row for row in rows]

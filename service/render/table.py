@@ -46,8 +46,6 @@ def _without_rows(method: Callable[[Any], Table]) -> pl.DataFrame:
 def table_of(result: object, name: str | None) -> Table | pl.DataFrame:
     """The table of that name, or the first. Every analysis also has a summary, which is one row."""
     methods = tables_of(type(result))
-    if not methods and name is None and hasattr(result, "rows"):
-        return list(result.rows)
     name = name or next(iter(methods), SUMMARY)
     if name not in methods:
         return [summary_row(result)]

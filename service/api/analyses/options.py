@@ -31,12 +31,11 @@ class Options(SeriesOptions):
 
     def companions(self) -> Mapping[str, Floats] | Sequence[str]:
         """What is read beside the series, into its `regressors`: values by name, or the names of columns."""
-        names: Sequence[str] = vars(self).get("regressors", ())
-        return names
+        return ()
 
     def prepared(self, series: Series) -> Series:
         """The series as `run` takes it: with its gaps treated and its transforms applied."""
-        return prepare(series, self.transform, self.missing, vars(self).get("transform_regressors", False))
+        return prepare(series, self.transform, self.missing)
 
     def rows(self) -> int:
         """Roughly how many rows the reply has."""
@@ -46,6 +45,11 @@ class Options(SeriesOptions):
     def headline(result: Any) -> Row:
         """What a batch's row shows of a result's tables."""
         return {}
+
+    @staticmethod
+    def rank(row: Row) -> tuple[float, ...]:
+        """What a batch's rows are sorted by, lowest first. With nothing, they stay in the order that was sent."""
+        return ()
 
 
 class Tested(Options):
