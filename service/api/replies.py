@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, get_args
 
+import numpy as np
 import polars as pl
 
 from service.api.problems import Problem, problem_of
@@ -25,6 +26,7 @@ MEDIA_TYPES = {
     "svg": "image/svg+xml",
     "png": "image/png",
 }
+PROBLEM_COLUMNS = {"problem": pl.String, "problem_detail": pl.String}
 PICTURES = ("svg", "png")
 TABLE_WRITERS = {"rows": table.to_rows, "csv": table.to_csv, "parquet": table.to_parquet, "arrow": table.to_arrow}
 
@@ -77,15 +79,15 @@ def of_batch(results: Mapping[str, Analysis | Refusal], summary: Sequence[Row], 
     return Reply(to_json({"results": each, "rows": summary}), MEDIA_TYPES[chosen])
 
 
+def _problem_row(refusal: Refusal) -> pl.DataFrame:
+    problem = problem_of(refusal)
+    return pl.DataFrame([(problem.code, problem.detail)], PROBLEM_COLUMNS, orient="row")
+
+
 def of_frames(frames: Mapping[str, pl.DataFrame | Refusal], chosen: str) -> Reply:
     """One table of each series of a batch, one under another. A series that has none gets a row with its problem."""
-    problems = {name: problem_of(one) for name, one in frames.items() if isinstance(one, Refusal)}
-    parts = {name: pl.DataFrame(height=1) if isinstance(one, Refusal) else one for name, one in frames.items()}
-    stacked = table.stacked(parts, "series")
-    codes = {name: problem.code for name, problem in problems.items()}
-    details = {name: problem.detail for name, problem in problems.items()}
-    stacked = stacked.with_columns(
-        problem=pl.col("series").replace_strict(codes, default=None, return_dtype=pl.String),
-        problem_detail=pl.col("series").replace_strict(details, default=None, return_dtype=pl.String),
-    )
-    return Reply(TABLE_WRITERS[chosen](stacked), MEDIA_TYPES[chosen])
+    parts = [_problem_row(one) if isinstance(one, Refusal) else one for one in frames.values()]
+    names = pl.Series("series", list(frames)).gather(np.repeat(np.arange(len(parts)), [len(part) for part in parts]))
+    stacked = pl.concat([pl.DataFrame(schema=PROBLEM_COLUMNS), *parts], how="diagonal_relaxed")
+    ordered = stacked.select(names, pl.exclude(*PROBLEM_COLUMNS), *PROBLEM_COLUMNS)
+    return Reply(TABLE_WRITERS[chosen](ordered), MEDIA_TYPES[chosen])

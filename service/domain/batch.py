@@ -99,7 +99,7 @@ def summarize(
             _adjust(answered, column, alpha)
     if answered and rank(answered[0]):
         rows = sorted(answered, key=rank) + [row for row in rows if row["problem"] is not None]
-    blank: Row = dict.fromkeys(max(rows, key=len))
+    blank: Row = dict.fromkeys([*max(rows, key=len)])
     if all(row.keys() == blank.keys() for row in rows):
         return rows
     blank |= {column: None for row in rows for column in row}

@@ -79,12 +79,6 @@ def to_frame(table: Table | pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([_column(name, [getattr(row, name) for row in table], dtype) for name, dtype in fields])
 
 
-def stacked(frames: Mapping[str, pl.DataFrame], key: str) -> pl.DataFrame:
-    """Tables one under another, with the name of each in a first column."""
-    names = pl.Series(key, list(frames)).gather(np.repeat(np.arange(len(frames)), [len(f) for f in frames.values()]))
-    return pl.concat(frames.values(), how="diagonal_relaxed").insert_column(0, names)
-
-
 def _written(write: Callable[[io.BytesIO], object]) -> bytes:
     buffer = io.BytesIO()
     write(buffer)
