@@ -40,7 +40,7 @@ def _fields(row: type) -> dict[str, pl.DataType | None]:
 def _without_rows(method: Callable[[Any], Table]) -> pl.DataFrame:
     """The columns of the rows that a table's method is declared to give."""
     row = get_args(get_type_hints(method)["return"])[0]
-    return pl.DataFrame(schema={name: dtype or pl.String() for name, dtype in _fields(row).items()})
+    return pl.DataFrame(schema={name: dtype or pl.Null() for name, dtype in _fields(row).items()})
 
 
 def table_of(result: object, name: str | None) -> Table | pl.DataFrame:
