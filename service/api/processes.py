@@ -61,7 +61,7 @@ class SimulateRequest(ModelRequest):
 
     def demands(self) -> Iterator[Demand]:
         yield from super().demands()
-        yield "max_values", max(self.values, self.paths * self.terms), "values (n times paths)"
+        yield "max_values", max(self.values, self.paths * self.terms), "values (length times paths)"
 
     @property
     def is_brief(self) -> bool:

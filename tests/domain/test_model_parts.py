@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from scipy import signal, stats
 from statsmodels.tsa.arima_process import arma_acovf, arma_pacf
 
+from service.domain.deadline import watched
 from service.domain.numerics import levinson
 from service.domain.processes import arma
 from service.domain.processes.model import Initial, Model
@@ -185,6 +186,14 @@ def test_a_very_long_season_is_refused_and_offered_a_cycle(client, part):
     reply = client.post("/v1/simulate", json={"model": {"seasonal": {"period": 10**12, **part}}})
     assert reply.status_code == 422
     assert "cycle" in reply.json()["detail"]
+
+
+def test_a_long_recursion_can_be_stopped_and_loses_nothing_between_its_blocks():
+    ar, innovations, checks = np.full(400, 0.002), np.random.default_rng(0).standard_normal(200_000), []
+    with watched(lambda: checks.append(None)):
+        path = arma.recurse(ar, np.empty(0), 0.0, np.zeros((1, 400)), innovations[None])[0]
+    assert len(checks) > 2
+    assert_allclose(path, signal.lfilter([1], np.append(1, -ar), innovations), atol=1e-10)
 
 
 def test_results_cannot_be_changed():

@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from service.domain.deadline import checkpoint
 from service.domain.numerics import levinson
-from service.domain.numerics.kernels import FLOAT, MATRIX, VECTOR, Floats, kernel
+from service.domain.numerics.kernels import FLOAT, INT, MATRIX, OUT_MATRIX, VECTOR, Floats, kernel
 
+PRODUCTS_A_CHECKPOINT = 30_000_000  # a few hundredths of a second
 SMALLEST_NORMAL = 2.3e-308
 # Rounding can leave a root of the unit circle just outside it. A root this near counts as on the circle, if the
 # innovations are also this small a share of the variance.
@@ -41,17 +43,14 @@ def integrate(values: Floats, lag: int) -> None:
         np.cumsum(same_phase, axis=-1, out=same_phase)
 
 
-@kernel(VECTOR, VECTOR, FLOAT, MATRIX, MATRIX)
-def recurse(ar: Floats, ma: Floats, constant: float, history: Floats, innovations: Floats) -> Floats:
-    """X(t) = constant + ar[1] X(t-1) + … + e(t) + ma[1] e(t-1) + …, for each row.
-
-    `history` holds the p values before the first; `innovations` starts q steps before it.
-    """
+@kernel(VECTOR, VECTOR, FLOAT, MATRIX, MATRIX, OUT_MATRIX, INT, INT)
+def _extend(
+    ar: Floats, ma: Floats, constant: float, history: Floats, innovations: Floats, paths: Floats, first: int, stop: int
+) -> None:
     p, q = len(ar), len(ma)
-    paths = np.empty((len(innovations), innovations.shape[1] - q))
     for row in range(len(paths)):
         x, e = paths[row], innovations[row]
-        for t in range(len(x)):
+        for t in range(first, stop):
             value = constant + e[t + q]
             for j in range(q):
                 value += ma[j] * e[t + q - 1 - j]
@@ -59,6 +58,19 @@ def recurse(ar: Floats, ma: Floats, constant: float, history: Floats, innovation
                 value += ar[j] * (x[t - 1 - j] if j < t else history[row, p + t - 1 - j])
             # A decaying response would otherwise crawl through the subnormal numbers, many times slower.
             x[t] = 0.0 if abs(value) < SMALLEST_NORMAL else value
+
+
+def recurse(ar: Floats, ma: Floats, constant: float, history: Floats, innovations: Floats) -> Floats:
+    """X(t) = constant + ar[1] X(t-1) + … + e(t) + ma[1] e(t-1) + …, for each row.
+
+    `history` holds the p values before the first; `innovations` starts q steps before it.
+    """
+    count, n = len(innovations), innovations.shape[1] - len(ma)
+    paths = np.empty((count, n))
+    block = PRODUCTS_A_CHECKPOINT // (count * (len(ar) + len(ma)) + 1) + 1
+    for first in range(0, n, block):
+        checkpoint()
+        _extend(ar, ma, constant, history, innovations, paths, first, min(first + block, n))
     return paths
 
 

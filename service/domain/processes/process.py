@@ -107,8 +107,3 @@ def without_terms(model: Model, values: Floats, first: int = 1) -> Floats:
     """The process behind values of Y from time `first` on."""
     linear = np.log(values) if model.log else values
     return linear - fixed_terms(model, first + np.arange(float(len(values))))
-
-
-def read_only(values: Floats) -> Floats:
-    values.flags.writeable = False
-    return values

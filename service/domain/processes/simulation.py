@@ -13,8 +13,8 @@ from service.domain.numerics.kernels import Floats
 from service.domain.processes import arma, moments, noise, paths
 from service.domain.processes.model import Initial, Model, Number, Strict
 from service.domain.processes.paths import Start
-from service.domain.processes.process import Process, read_only, with_terms, without_terms
-from service.domain.results import Columns, Hidden, Note, rendered_as, result, table
+from service.domain.processes.process import Process, with_terms, without_terms
+from service.domain.results import Columns, Hidden, Note, read_only, rendered_as, result, table
 from service.domain.series.series import PRECISION, Series
 from service.errors import Unanswerable
 
@@ -83,7 +83,8 @@ class Simulation:
             raise Unanswerable("path_overflows", "The path passes the range of float64, so it has no ACF.")
         # Taking the terms out leaves their rounding behind, which must not pass for a signal.
         largest = np.abs(np.log(self.paths[0]) if self.model.log else self.paths[0]).max()
-        sample = acf(Series(left, rounding=PRECISION * largest)).rows
+        periods = (self.model.seasonal.period,) if self.model.seasonal else None
+        sample = acf(Series(left, rounding=PRECISION * largest, given_periods=periods)).rows
         implied = np.full(len(sample) + 1, np.nan)
         if process.settles:
             implied = arma.autocovariances(process.ar, process.ma, len(sample))

@@ -13,8 +13,8 @@ from service.domain.numerics import levinson
 from service.domain.numerics.kernels import Floats
 from service.domain.processes import arma, moments, paths
 from service.domain.processes.model import Initial, Model
-from service.domain.processes.process import Process, intercept, read_only
-from service.domain.results import Array, Columns, GappedArray, MaybeFloat, Note, rendered_as, result, table
+from service.domain.processes.process import Process, intercept
+from service.domain.results import Array, Columns, GappedArray, MaybeFloat, Note, read_only, rendered_as, result, table
 from service.errors import Unanswerable
 
 FREQUENCY_COUNT = 257

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.domain.numerics.kernels import Floats
-from service.domain.series.timeline import DAY
+from service.domain.series.step import DAY
 from service.render.plots.drawing.canvas import Canvas
 from service.render.plots.drawing.lettering import Font, shortened, width_of
 from service.render.plots.drawing.scales import Scale, Ticks, date_ticks, limits, number_ticks, power_ticks

@@ -220,5 +220,6 @@ class Callouts(Dots):
             left = x + 8 if x + 8 + width < frame.x.stop else x - 8 - width
             words = _Words(left, left + width, y)
             if left > frame.x.start and np.isfinite(y) and all(map(words.is_clear_of, taken)):
+                frame.canvas.rectangle(left - 1, y - 8, left + width + 1, y + 5, "paper", 0.8)
                 frame.canvas.text(left, y + 2, text, font, self.colour)
                 taken.append(words)

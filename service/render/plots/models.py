@@ -58,7 +58,7 @@ def _paths_panel(result: Simulation) -> Panel:
     if shown < len(paths):
         marks.append(Band(t, paths.min(axis=0), paths.max(axis=0), opacity=0.12, label="range of all paths"))
     marks += [Line(t, path, width=1, opacity=0.35) for path in paths[1:shown]]
-    marks += [Line(t, paths[0], dotted=shown == 1), *expected[1:]]
+    marks += [*expected[1:], Line(t, paths[0], dotted=shown == 1)]
     if shown < len(paths):
         return Panel(f"First {shown} paths", TIME, marks)
     return Panel("Path" if shown == 1 else "Paths", TIME, marks)

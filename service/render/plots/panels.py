@@ -7,7 +7,7 @@ import numpy as np
 
 from service.domain.analyses.acf import Acf
 from service.domain.analyses.portmanteau import Portmanteau
-from service.domain.analyses.spectrum import Spectrum, periodogram
+from service.domain.analyses.spectrum import Spectrum
 from service.domain.analyses.volatility import Volatility
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
@@ -19,6 +19,7 @@ from service.render.plots.sheet import Axis, Panel
 
 LAG = Axis("Lag", whole=True)
 LONGEST_NAME = 60
+LEAST_REPEATS = 3  # what cannot repeat so often is a trend, not a period
 MOST_DOTTED_LAGS = 200
 DEEPEST_TROUGH = 9  # powers of ten below the highest peak of a periodogram
 SMALLEST_P = 1e-12  # a smaller p-value is drawn here, so that those near alpha keep their room
@@ -121,15 +122,18 @@ def acf_panels(result: Acf, of: str = "") -> list[Panel]:
 
 
 def p_value_panel(test: Portmanteau, title: str) -> Panel:
-    lags, p = steps(len(test.rows)), column(test.rows, "p_value")
-    heights, rejected = np.log10(np.maximum(p, SMALLEST_P)), p < test.alpha
+    """A lag is marked as rejected only if the robust test agrees, since changing variance misleads the plain one."""
+    lags, plain, robust = steps(len(test.rows)), column(test.rows, "p_value"), column(test.robust_by_lag(), "p_value")
+    heights, robust_heights = np.log10(np.maximum([plain, robust], SMALLEST_P))
     marks: list[Mark] = [
         level(np.log10(test.alpha), "accent", f"alpha = {test.alpha:g}"),
+        Line(lags, robust_heights, colour="third", dashed=True, label="robust"),
         Line(lags, heights, opacity=0.45),
     ]
     if len(lags) <= MOST_DOTTED_LAGS:
+        rejected = np.fmax(plain, robust) < test.alpha
         marks += [Dots(lags[~rejected], heights[~rejected]), Dots(lags[rejected], heights[rejected], colour="accent")]
-    if (p < SMALLEST_P).any():
+    if (np.fmin(plain, robust) < SMALLEST_P).any():
         title += f", floored at {SMALLEST_P:g}"
     return Panel(title, Axis("Lags tested", whole=True), marks, reach=(0, np.log10(test.alpha) - 1), logarithmic=True)
 
@@ -157,13 +161,11 @@ def size_panels(result: Volatility) -> list[Panel]:
 
 
 def periodogram_panel(result: Spectrum, series: Series, title: str, name_peaks: bool = True) -> Panel:
-    standard = series.centered()
-    variance = 2 * np.log10(standard.scale)
     # The power of a very large or very small series is past float64, though its logarithm is not.
-    heights = np.log10(result.power) if abs(variance) < 250 else np.log10(periodogram(standard)) + variance
+    heights = np.log10(result._relative_power) + result._log10_variance
     heights = np.maximum(heights, heights.max() - DEEPEST_TROUGH)
-    marks: list[Mark] = [Line(result.frequency, heights), level(variance, "ink", "white noise")]
-    longest = len(series.values) / 3  # what cannot repeat three times is a trend, not a period
+    marks: list[Mark] = [Line(result.frequency, heights), level(result._log10_variance, "ink", "white noise")]
+    longest = len(series.values) / LEAST_REPEATS
     peaks = [peak for peak in result.rows if peak.p_value < result.whiteness.alpha and peak.period <= longest]
     if peaks and name_peaks:
         places = np.round(column(peaks, "frequency") * len(series.values)).astype(np.intp) - 1

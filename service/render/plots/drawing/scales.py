@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from service.domain.numerics.kernels import Floats
-from service.domain.series.timeline import DAY, YEAR
+from service.domain.series.step import DAY, YEAR
 
 LARGEST = sys.float_info.max
 SMALLEST = 1e-320  # a span that still holds enough subnormal numbers for ticks
