@@ -1,5 +1,9 @@
-"""A real Chromium, whose pages may log no error and ask nothing of any other host."""
+"""A real browser, whose pages may log no error and ask nothing of any other host.
 
+It is Chromium, or Firefox where LAGWISE_TEST_BROWSER is `firefox`.
+"""
+
+import os
 import shutil
 from urllib.parse import urlsplit
 
@@ -8,7 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import running
 
-FLAGS = [
+PROGRAMS = {"chromium": ("chromium", "chromium-browser", "google-chrome"), "firefox": ("firefox-esr", "firefox")}
+CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -24,11 +29,15 @@ expect.set_options(timeout=20_000)
 # Not for the session: playwright keeps an event loop running in this thread, and other tests start their own.
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    name = os.environ.get("LAGWISE_TEST_BROWSER", "chromium")
+    path = next(filter(None, map(shutil.which, PROGRAMS[name])), None)
     if not path:
-        pytest.skip("There is no chromium on PATH.")
+        pytest.skip(f"There is no {name} on PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+        if name == "firefox":
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture
@@ -37,7 +46,8 @@ def page(browser):
     page, faults = context.new_page(), []
 
     def on_console(message):
-        if message.type == "error" and "Failed to load resource" not in message.text:  # a refusal is logged so
+        # A refusal is logged as a failure to load, and so is each file of an address that lacks its last slash.
+        if message.type == "error" and "Failed to load resource" not in message.text:
             faults.append(message.text)
 
     def on_request(request):
@@ -46,7 +56,7 @@ def page(browser):
 
     page.on("console", on_console)
     page.on("request", on_request)
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda error: faults.append(error))
     yield page
     context.close()
     assert not faults

@@ -10,7 +10,7 @@ import pytest
 def test_a_file_has_its_type_a_policy_and_a_tag(client, path, kind):
     reply = client.get(path)
     assert kind in reply.headers["content-type"]
-    assert "default-src 'none'; script-src 'self';" in reply.headers["content-security-policy"]
+    assert "default-src 'none'; script-src 'self' 'sha256-" in reply.headers["content-security-policy"]
     assert client.get(path, headers={"if-none-match": reply.headers["etag"]}).status_code == 304
 
 

@@ -10,5 +10,6 @@ SwaggerUIBundle({
   dom_id: "#docs",
   deepLinking: true,
   defaultModelsExpandDepth: 0,
+  syntaxHighlight: false, // colouring a long reply freezes the page
   validatorUrl: null, // its badge would send this address to swagger.io
 });

@@ -1,23 +1,24 @@
 // The two sections, and the way between them.
 
-import { startAnalyse } from "./analyse.js";
-import { byId } from "./dom.js";
-import { showSimulation, startSimulate, useFitted } from "./simulate.js";
+import { showAnalysis } from "./analyse/section.js";
+import { readAddress } from "./shared/address.js";
+import { byId } from "./shared/dom.js";
+import { showSimulation } from "./simulate/section.js";
 
 function route() {
-  const name = location.hash === "#simulate" ? "simulate" : "analyse";
-  for (const section of document.querySelectorAll(".workspace")) section.hidden = section.id !== name;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  const { section, state } = readAddress();
+  const changed = byId(section).hidden;
+  for (const workspace of document.querySelectorAll(".workspace")) workspace.hidden = workspace.id !== section;
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.dataset.section === section ? "page" : null;
+  }
+  if (section === "simulate") showSimulation(state);
+  else showAnalysis(state);
+  if (!changed) return;
   scrollTo(0, 0);
-  if (name === "simulate") showSimulation();
+  byId(section).focus({ preventScroll: true }); // the button that led here may have gone with its section
 }
 
-startSimulate();
-startAnalyse((model, n) => {
-  useFitted(model, n);
-  history.pushState(null, "", "#simulate");
-  route();
-  byId("process").focus();
-});
+byId(readAddress().section).hidden = false;
 addEventListener("hashchange", route);
 route();

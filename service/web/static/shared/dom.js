@@ -11,7 +11,13 @@ export function element(tag, properties = {}, ...children) {
 export const button = (text, onclick, properties = {}) =>
   element("button", { type: "button", onclick, ...properties }, text);
 
+/** A chip that takes away what it names. */
+export const removable = (text, remove, name = text) =>
+  button(`${text} ×`, remove, { className: "removable", ariaLabel: `Remove ${name}` });
+
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const sleep = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
 export function debounced(action, milliseconds) {
   let timer;

@@ -1,26 +1,26 @@
 // Calls to the service, and the curl commands that make the same calls.
 // A request is {route, query, source}. A source is {body, argument, pipe}: its bytes, and how curl comes by them.
 
-import { byId } from "./dom.js";
+import { byId, sleep } from "./dom.js";
+import { searchOf } from "./options.js";
 
 const KEY = "lagwise-key";
 const RETRIES = 2;
+const FINAL = [400, 413, 415, 422]; // the statuses that the same request would only get again
 
-/** A failure whose message is meant for the reader. `status` is there if the service refused the request itself. */
+/** A failure whose message is meant for the reader. The rest is from the service's problem document, if any. */
 export class Problem extends Error {
-  constructor(message, status) {
+  constructor(message, { status, errors, advice } = {}) {
     super(message);
-    this.status = status;
+    this.pointer = errors?.[0]?.pointer;
+    this.advice = advice;
+    this.isFinal = FINAL.includes(status);
   }
 }
 
 export const address = (path) => new URL(path, new URL(".", location.href)).href;
 
-export function urlOf({ route, query = {} }) {
-  const given = Object.entries(query).filter(([, value]) => String(value ?? "") !== "");
-  const search = String(new URLSearchParams(given)).replaceAll("%2C", ",").replaceAll("%3A", ":");
-  return address(`v1/${route}`) + (search && `?${search}`);
-}
+const urlOf = ({ route, query = {} }) => address(`v1/${route}`) + searchOf(query);
 
 export const withQuery = (request, more) => ({ ...request, query: { ...request.query, ...more } });
 
@@ -78,16 +78,25 @@ export async function send(request, signal) {
     }
     if (reply.status !== 503 || problem.code === "deadline_exceeded" || retries++ === RETRIES) {
       const fallback = `The service answered with status ${reply.status}. Try again in a moment.`;
-      throw new Problem(problem.detail ?? fallback, reply.status);
+      throw new Problem(problem.detail ?? fallback, { ...problem, status: reply.status });
     }
-    await new Promise((resume) => setTimeout(resume, 1000 * (Number(reply.headers.get("retry-after")) || 1)));
+    await sleep(1000 * (Number(reply.headers.get("retry-after")) || 1));
   }
 }
 
-/** A JSON reply. It is kept with its source, so going back to a view does not send the data again. */
+/** A JSON reply. It is kept with its source, as is a final refusal, so that the data is not sent again for it. */
 export async function json(request, signal) {
-  const [kept, url] = [(request.source.replies ??= new Map()), urlOf(request)];
-  if (!kept.has(url)) kept.set(url, await (await send(request, signal)).json());
+  const kept = (request.source.replies ??= new Map());
+  const url = urlOf(request);
+  if (!kept.has(url)) {
+    try {
+      kept.set(url, await (await send(request, signal)).json());
+    } catch (error) {
+      if (!error.isFinal) throw error;
+      kept.set(url, error);
+    }
+  }
   signal.throwIfAborted();
+  if (kept.get(url) instanceof Problem) throw kept.get(url);
   return kept.get(url);
 }
