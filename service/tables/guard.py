@@ -21,7 +21,7 @@ def refusing(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
         except BaseException as error:
             # Each Rust extension has a panic class of its own, which derives from BaseException.
             panicked = type(error).__name__ == "PanicException"
-            if not (panicked or isinstance(error, csv.Error | UnicodeError | pl.exceptions.PolarsError)):
+            if not (panicked or isinstance(error, csv.Error | OSError | UnicodeError | pl.exceptions.PolarsError)):
                 raise
             detail = "The table is malformed: look for a stray quote or damaged data, and save it again."
             raise Unreadable("unreadable_table", detail) from error

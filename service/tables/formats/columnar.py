@@ -7,16 +7,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from service.domain.deadline import checkpoint
+from service.domain.deadline import checkpoint, reserve
 from service.errors import Unanswerable
 from service.settings import Limits
-from service.tables.formats.columnar_guard import ARROW_FILE, PARQUET, checked_height
+from service.tables.formats.columnar_guard import ARROW_FILE, PARQUET, checked_size
 from service.tables.table import SAMPLED, Column, Loaded, Table, in_memory
 from service.tables.times.stamps import NO_OFFSET, Stamps
 
 _MINUTE = 60_000_000
 # The years 1 to 9999, in microseconds since 1970.
 _EARLIEST, _LATEST = np.array(["0001-01-01", "9999-12-31"], "datetime64[us]").view(np.int64)
+# As polars has it, as a float or a time, and again in time order.
+_BYTES_A_CELL = 48
 _PANDAS_INDEX = "__index_level_0__"
 
 
@@ -54,7 +56,9 @@ def _place(position: int) -> str:
 
 def read_columnar(data: bytes, limits: Limits) -> Table:
     """The columns of plain values. Lists, records and bytes are left out."""
-    height = checked_height(data, limits)
+    size = checked_size(data, limits)
+    height = size.rows
+    reserve(len(data) + 2 * size.inflated)
     if data.startswith(PARQUET):
         frame = pl.scan_parquet(io.BytesIO(data))
     else:
@@ -65,6 +69,7 @@ def read_columnar(data: bytes, limits: Limits) -> Table:
 
     def read(indexes: Sequence[int], values_per_row: int) -> Loaded:
         limits.require("max_values", height * values_per_row, "values")
+        reserve(len(data) + 2 * size.inflated + _BYTES_A_CELL * height * len(indexes))
         found = frame.select(pl.selectors.by_name([names[index] for index in indexes])).collect()
         return Loaded({index: _column(found[names[index]], limits) for index in indexes}, _place)
 

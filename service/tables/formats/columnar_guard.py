@@ -20,8 +20,8 @@ _SCHEMA, _DICTIONARY_BATCH = 1, 2
 _NOT_COMPRESSED = 2**64 - 1
 
 
-class _Size(NamedTuple):
-    """Of one part of a file."""
+class Size(NamedTuple):
+    """Of a file, or one part of it."""
 
     rows: int = 0
     columns: int = 0
@@ -43,7 +43,8 @@ class _Thrift(io.BytesIO):
 
     def _value(self, kind: int) -> Any:
         if kind in (_INT16, _INT32, _INT64):
-            return self._varint() >> 1  # without its sign, which no size has
+            half, negative = divmod(self._varint(), 2)
+            return ~half if negative else half
         if kind == _STRUCT:
             return self.struct()
         if kind in (_LIST, _SET):
@@ -63,24 +64,34 @@ class _Thrift(io.BytesIO):
         return fields
 
 
-def _parquet_sizes(data: bytes) -> Iterator[_Size]:
+def _chunk_size(source: _Thrift, chunk: dict[int, Any], rows: int) -> Size:
+    """Of one column in one row group. polars allocates what each page's header says, whatever the footer does."""
+    values, stored, first_page, dictionary_page = chunk[5], chunk[7], chunk[9], chunk.get(11)
+    end = source.seek(dictionary_page or first_page) + stored
+    inflated = in_pages = in_dictionary = 0
+    while source.tell() < end:
+        page = source.struct()
+        count = (page.get(5) or page.get(8) or {1: 0})[1]  # a page of data, in either version
+        entries = page.get(7, {1: 0})[1]
+        if min(values, page[2], page[3], count, entries) < 0:
+            raise ValueError("a negative size")
+        inflated, in_pages, in_dictionary = inflated + page[2], in_pages + count, in_dictionary + entries
+        source.seek(page[3], io.SEEK_CUR)
+    return Size(cells=max(rows, values, in_pages, in_dictionary), inflated=inflated)
+
+
+def _parquet_sizes(data: bytes) -> Iterator[Size]:
     source = _Thrift(data)
     source.seek(len(data) - 8 - int.from_bytes(data[-8:-4], "little"))
     footer = source.struct()
-    schema, row_groups = footer[2], footer[4]
-    yield _Size(columns=len(schema) - 1)
-    for group in row_groups:
-        chunks, rows = group[1], group[3]
-        yield _Size(rows=rows)
-        for chunk in chunks:
-            values, stored, first_page, dictionary_page = chunk[3][5], chunk[3][7], chunk[3][9], chunk[3].get(11)
-            yield _Size(cells=max(values, rows))
-            # The reader allocates what each page's own header says, whatever the footer does.
-            end = source.seek(dictionary_page or first_page) + stored
-            while source.tell() < end:
-                page = source.struct()
-                yield _Size(inflated=page[2])
-                source.seek(page[3], io.SEEK_CUR)
+    schema, declared_rows, row_groups = footer[2], footer[3], footer[4]
+    heights = [group[3] for group in row_groups]
+    if min(heights, default=0) < 0 or declared_rows not in (0, sum(heights)):
+        raise ValueError("the counts of rows disagree")
+    yield Size(rows=sum(heights), columns=len(schema) - 1)
+    for group, height in zip(row_groups, heights, strict=True):
+        for column in group[1]:
+            yield _chunk_size(source, column[3], height)
 
 
 class _Flat(NamedTuple):
@@ -122,21 +133,21 @@ class _Flat(NamedTuple):
         return range(start + 4, start + 4 + item_size * self._read("<I", start), item_size)
 
 
-def _field_sizes(parent: _Flat, children: int, depth: int, limits: Limits) -> Iterator[_Size]:
+def _field_sizes(parent: _Flat, children: int, depth: int, limits: Limits) -> Iterator[Size]:
     limits.require("max_json_depth", depth, "levels of nesting")
     for at in parent.vector(children, 4):
-        yield _Size(columns=1)
+        yield Size(columns=1)
         yield from _field_sizes(parent.follow(at), 5, depth + 1, limits)
 
 
-def _batch_sizes(batch: _Flat, body: int) -> Iterator[_Size]:
+def _batch_sizes(batch: _Flat, body: int) -> Iterator[Size]:
     for at in batch.vector(1, 16):  # a node for each column: its length and its nulls
-        yield _Size(cells=struct.unpack_from("<Q", batch.data, at)[0])
+        yield Size(cells=struct.unpack_from("<Q", batch.data, at)[0])
     for at in batch.vector(2, 16):
         offset, length = struct.unpack_from("<QQ", batch.data, at)
         # A compressed buffer starts with its inflated length.
         inflated = struct.unpack_from("<Q", batch.data, body + offset)[0] if batch.has(3) and length else length
-        yield _Size(inflated=length if inflated == _NOT_COMPRESSED else inflated)
+        yield Size(inflated=length if inflated == _NOT_COMPRESSED else inflated)
 
 
 def _message(data: bytes, at: int) -> tuple[_Flat, int] | None:
@@ -146,18 +157,18 @@ def _message(data: bytes, at: int) -> tuple[_Flat, int] | None:
     return (_Flat(data, 0).follow(at + 4), at + 4 + length) if length else None
 
 
-def _message_sizes(message: _Flat, body: int, limits: Limits) -> Iterator[_Size]:
+def _message_sizes(message: _Flat, body: int, limits: Limits) -> Iterator[Size]:
     kind, header = message.number(1, "<B"), message.table(2)
     if kind == _SCHEMA:
         yield from _field_sizes(header, 1, 0, limits)
     elif kind == _DICTIONARY_BATCH:
         yield from _batch_sizes(header.table(1), body)
     else:
-        yield _Size(rows=header.number(0))
+        yield Size(rows=header.number(0))
         yield from _batch_sizes(header, body)
 
 
-def _stream_sizes(data: bytes, limits: Limits) -> Iterator[_Size]:
+def _stream_sizes(data: bytes, limits: Limits) -> Iterator[Size]:
     at = 0
     while found := _message(data, at):
         message, body = found
@@ -167,7 +178,7 @@ def _stream_sizes(data: bytes, limits: Limits) -> Iterator[_Size]:
         yield from _message_sizes(message, body, limits)
 
 
-def _file_sizes(data: bytes, limits: Limits) -> Iterator[_Size]:
+def _file_sizes(data: bytes, limits: Limits) -> Iterator[Size]:
     footer = _Flat(data, 0).follow(len(data) - 10 - int.from_bytes(data[-10:-6], "little"))
     yield from _field_sizes(footer.table(1), 1, 0, limits)
     for at in chain(footer.vector(2, 24), footer.vector(3, 24)):  # the blocks of dictionaries, then of rows
@@ -176,21 +187,21 @@ def _file_sizes(data: bytes, limits: Limits) -> Iterator[_Size]:
             yield from _message_sizes(found[0], offset + header_length, limits)
 
 
-def checked_height(data: bytes, limits: Limits) -> int:
-    """How many rows the file has. Refuses one that is damaged, or would expand past a limit."""
+def checked_size(data: bytes, limits: Limits) -> Size:
+    """Of the whole file. Refuses one that is damaged, or would expand past a limit."""
     if data.startswith(PARQUET):
         sizes = _parquet_sizes(data)
     else:
         sizes = _file_sizes(data, limits) if data.startswith(ARROW_FILE) else _stream_sizes(data, limits)
-    total = _Size()
+    total = Size()
     try:
         for size in sizes:
             checkpoint()
-            total = _Size(*map(add, total, size))
+            total = Size(*map(add, total, size))
             limits.require("max_columns", total.columns, "columns")
             limits.require("max_cells", max(total.rows, total.cells), "cells")
             limits.require("max_body_bytes", total.inflated, "bytes in the inflated table")
     except (LookupError, OverflowError, RecursionError, TypeError, ValueError, struct.error) as error:
         detail = "The Parquet or Arrow data is damaged, encrypted or cut short. Send all of it, as binary data."
         raise Unreadable("unreadable_table", detail) from error
-    return total.rows
+    return total

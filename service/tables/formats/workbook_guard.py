@@ -12,7 +12,7 @@ import zlib
 import numpy as np
 import polars as pl
 
-from service.domain.deadline import checkpoint
+from service.domain.deadline import checkpoint, reserve
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, Unsupported
 from service.settings import Limits
@@ -31,7 +31,9 @@ _SHARED = r"""^[^>]*\st\s*=\s*["']s["']"""
 # A writer that does not calculate asks the spreadsheet to, or says nothing of calculation.
 _CALCULATED = re.compile(rb"""calcPr\b(?![^>]*fullCalcOnLoad=["'](?:1|true))""").search
 # A sheet's rectangle may have this many cells for each filled one, and some more.
-_SPANNED_A_CELL, _FREE_CELLS = 20, 800_000
+_SPANNED_A_CELL, _FREE_CELLS = 8, 800_000
+# Memory for each byte of XML, through its copies and its cells; and for each cell of a rectangle.
+_BYTES_A_BYTE, _BYTES_A_CELL = 12, 32
 # A cell beyond this many empty columns or rows is not part of the table.
 _WIDEST_GAP = 200
 
@@ -46,7 +48,9 @@ def _inflated(data: bytes, limits: Limits) -> dict[str, bytes]:
             members = archive.infolist()
             if not any(member.filename.lower() == "xl/workbook.xml" for member in members):
                 raise Unsupported("unsupported_file", "This zip archive is not an xlsx workbook. Send the file in it.")
-            limits.require("max_body_bytes", sum(part.file_size for part in members), "bytes in the inflated workbook")
+            size = sum(member.file_size for member in members)
+            limits.require("max_body_bytes", size, "bytes in the inflated workbook")
+            reserve(_BYTES_A_BYTE * size + _BYTES_A_CELL * _FREE_CELLS)
             parts = {}
             for member in members:
                 checkpoint()
