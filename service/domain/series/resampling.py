@@ -130,7 +130,7 @@ def resample(series: Series, step: str | float, aggregate: Aggregate = "mean", s
     buckets = np.maximum.accumulate(_buckets(target, points))
     first, last = _whole(time, target)
     rows = slice(*np.searchsorted(buckets, (first, last + 1)).tolist())
-    partial = len({int(buckets[0]), int(buckets[-1])}.difference(range(first, last + 1)))
+    partial = len({int(end) for end in (buckets[0], buckets[-1]) if not first <= end <= last})
     buckets = buckets[rows]
     if not len(buckets):
         detail = f"The series does not cover one whole step of {target.step.label}. Give a shorter step."
