@@ -104,6 +104,8 @@ class Data:
     """The transforms applied, in order."""
     labels: Mapping[str, str] | None = field(default=None, hash=False)
     """The labels of a Prometheus series."""
+    stale: bool | None = None
+    """Whether a Prometheus series had stopped reporting by the end of its range."""
 
 
 @result

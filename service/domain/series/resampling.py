@@ -63,7 +63,8 @@ def _neighbours(time: Timeline) -> Points:
     """The times of the slots just before and just after some times. Irregular ones go on at their usual distance."""
     labels, schedule = time.numbers(), time.schedule
     if schedule is None:
-        usual = np.sort(np.diff(labels))[(len(labels) - 1) // 2] if len(labels) > 1 else 0
+        distances = np.sort(np.diff(np.unique(labels)))
+        usual = distances[len(distances) // 2] if len(distances) else 0
         return np.array([labels[0] - usual, labels[-1] + usual])
     before = schedule.times(schedule.slots(schedule.on_own_clock(labels[:1])) - 1)
     return np.append(schedule.as_labels(before), schedule.following(labels, 1))

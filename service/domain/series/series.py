@@ -98,6 +98,7 @@ class Series:
     given_periods: tuple[float, ...] | None = None
     origin: Origin = field(default_factory=Origin)  # how the transforms made the series from the one that was sent
     labels: Mapping[str, str] | None = None  # those of a Prometheus series
+    stale: bool | None = None  # whether a Prometheus series stopped before the end of its range
     extent: tuple[int, float, float] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -148,6 +149,7 @@ class Series:
             step=time.step.label if time and time.step else None,
             transform=self.transform,
             labels=None if self.labels is None else dict(self.labels),
+            stale=self.stale,
         )
 
     def noting(self, code: str, message: str, advice: Advice | None = None) -> "Series":

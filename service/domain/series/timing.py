@@ -25,12 +25,12 @@ def as_number(option: str | float) -> float | None:
     return number if _NUMBER(str(option).strip()) and math.isfinite(number := float(option)) else None
 
 
-def _start(start: str | float) -> tuple[int, bool]:
-    """A start in microseconds, and whether it is in UTC."""
-    number = as_number(start)
+def parse_instant(time: str | float, pointer: str) -> tuple[int, bool]:
+    """ISO 8601, or seconds or milliseconds since 1970, in microseconds; and whether it is in UTC."""
+    number = as_number(time)
     if number is not None and number >= LEAST_EPOCH:
         return round(min(number * (US_PER_SECOND if number < 1e10 else 1000), 2.0**62)), True
-    text = str(start).strip().removesuffix(".0")
+    text = str(time).strip().removesuffix(".0")
     # A query string makes a space of the plus sign in an offset.
     text = re.sub(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$", r"\1+\2", text)
     if re.fullmatch(r"[0-9]{4}(-[0-9]{2})?", text):
@@ -39,8 +39,8 @@ def _start(start: str | float) -> tuple[int, bool]:
         moment = datetime.fromisoformat(text)
         naive = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
     except (ValueError, OverflowError):
-        detail = f"{quoted(start)} is not a time. Write it in ISO 8601, as in 2024-01-31 or 2024-01-31T09:30:00Z."
-        raise Unanswerable("bad_time", detail, "/start") from None
+        detail = f"{quoted(time)} is not a time. Write it in ISO 8601, as in 2024-01-31 or 2024-01-31T09:30:00Z."
+        raise Unanswerable("bad_time", detail, pointer) from None
     return int(np.datetime64(naive, "us").astype(np.int64)), moment.tzinfo is not None
 
 
@@ -54,7 +54,7 @@ def with_times(series: Series, start: str | float, step: str | float) -> Series:
     if number is not None and abs(number) < LEAST_EPOCH and as_number(step) is not None:
         schedule = every(Step(duration.size, "number"), number)
         return replace(series, time=Timeline.of(schedule.times(np.arange(count)), schedule))
-    first, utc = _start(start)
+    first, utc = parse_instant(start, "/start")
     if first <= LAST_INSTANT and (duration.seconds or 0) * count < 10_000 * YEAR:
         schedule = every(duration, first)
         points = schedule.following(np.array([first]), count + 1)

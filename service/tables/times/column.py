@@ -30,8 +30,8 @@ _EARLIEST, _LATEST = -6e16, 2.5e17  # microseconds, within the years 1 to 9999
 _SPREADSHEET_1970 = 25_569
 _SPREADSHEET_DAYS = 3000, 80_000  # 1908 to 2119
 _SHORT_YEAR = r"^\s*[0-9]{1,2}[-/.][0-9]+[-/.][0-9]{2}($|[^0-9])"
-_YEAR_ROW = r"(?i)^\s*[0-9]{4}( (m13|q05|s03|a01|annual)|jj00)?\s*$"
-_QUARTER_ROW = r"(?i)^\s*[0-9]{4}[- ]?q0?[1-4]\s*$"
+_YEAR_ROW = r"(?i)^\s*[0-9]{4}( (m13|q05|s03|a01|annual)|jj00)?[\s*]*$"
+_QUARTER_ROW = r"(?i)^\s*[0-9]{4}[- ]?q0?[1-4][\s*]*$"
 
 
 class RowTimes(NamedTuple):

@@ -24,9 +24,9 @@ _TIDYING = (
     (r" (?:[-\u2013]|to) (?:.*[0-9]{4}|[0-9]+[-/.][0-9]+[-/.]).*$", ""),
     (r"(:[0-9]{2}) [-\u2013] [0-9]+:[0-9]+$", "${1}"),
     (r"^([0-9]{4}-[^/]+)/[0-9]{4}-.*$", "${1}"),
-    # Morning and afternoon; weekdays and other words that add nothing; ordinals; then spaces.
+    # Morning and afternoon; weekdays, footnote marks and other words that add nothing; ordinals; then spaces.
     (r"([ap])\. ?m\.?", "${1}m"),
-    (rf"^{WEEKDAY_PATTERN}|^fy ?| \(.*\)$| uhr$|\[.*\]$|\.$", ""),
+    (rf"^{WEEKDAY_PATTERN}|^fy ?| \(.*\)$| uhr$|\[.*\]$|\.$| ?\*+$", ""),
     (r"([0-9])(?:st|nd|rd|th|er)\b", "${1}"),
     (r"\s+(?:de|at|@|um|à|kl\.?)\s+|,\s+|\s{2,}|[_\u00a0\u202f]", " "),
     # UTC, however it is named.
