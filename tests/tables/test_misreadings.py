@@ -65,6 +65,8 @@ def test_newest_first_is_put_in_order_without_gaps(name, times, start, step):
     ("body", "column", "values"),
     [
         ("0\n500.1\n499.8\n500.6\n", None, [500.1, 499.8, 500.6]),
+        ("```\nv\n1\n2\n```\n", None, [1, 2]),
+        ("Report\nSales 2024\n1\n2\n", None, [1, 2]),
         ("0\n3\n1\n4\n", None, [0, 3, 1, 4]),
         ("2021,2022\n5,7\n6,9\n4,8\n", "2022", [7, 9, 8]),
         ("0,1\n0.1,0.9\n0.2,0.7\n0.3,0.4\n", None, [1, 0.9, 0.7, 0.4]),
@@ -111,6 +113,8 @@ def test_notes(body, code):
     [
         (f"date,v\n{rows(DAYS[:4])}ERR,ERR\nERR,ERR\n{rows(DAYS[4:])}", None, "row 6"),
         ("date,v\n" + rows(f"{day:%y/%m/%d}" for day in DAYS[:20]), None, "start or end with the year"),
+        ("v\n#DIV/0!\n2\n3\n", None, "row 2"),
+        ("v\nca. 1.5\n2\n3\n", None, "row 2"),
         ("v\n900B\n1.2K\n1.5M\n", None, "billions or in bytes"),
         ("Größe,b\n1,2\n3,4\n".encode("cp1252"), "x", "1252"),
         (workbook(a=[("v", "f"), *((at, "=A2*2") for at in (3, 1, 2))]), "f", "formulas"),

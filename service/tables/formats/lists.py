@@ -2,14 +2,15 @@
 
 import re
 from functools import partial
-from itertools import pairwise, zip_longest
+from itertools import pairwise
+from statistics import mode
 
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
 from service.tables.counting import count_lines
 from service.tables.formats.blocks import NO_DELIMITER, tab_separated, text_blocks
-from service.tables.structure.cells import EMPTY, MARK, NUMBER, TEXT, is_plain_number, kind_of, year_in
+from service.tables.structure.cells import EMPTY, MARK, NUMBER, TEXT, is_plain_number, kind_of, kinds_of, year_in
 from service.tables.structure.layout import Layout
 from service.tables.structure.rows import DataRows
 from service.tables.structure.runs import CONVINCING
@@ -65,6 +66,8 @@ def read_one_line(data: bytes, limits: Limits) -> Table:
     line = _R_POSITION.sub(b"", data.strip(b" \r\n"), 1)
     separator = _separator(line[:_HEAD])
     lines = _one_a_line(line, separator)
+    if separator == b", " and TEXT in kinds_of(_cells(lines[:_HEAD])[:_JUDGED_CELLS]):  # spaces may divide it too
+        lines = _one_a_line(lines, b" ")
     name, *cells = _cells(lines[:_HEAD])[:_JUDGED_CELLS]
     # A row copied from a spreadsheet may start with its label.
     if separator == b"\t" and kind_of(name) == TEXT and len(cells) > 1:
@@ -84,17 +87,22 @@ def read_one_line(data: bytes, limits: Limits) -> Table:
     return _table(lines, Note("one_line", message), limits, name)
 
 
+def _lie_apart(left: list[float], right: list[float]) -> bool:
+    """Whether neighbouring columns differ in size as the neighbours in a list do not. Few rows may, a little."""
+    gap = max(min(left) - max(right), min(right) - max(left))
+    spread = max(max(left) - min(left), max(right) - min(right))
+    return len(left) > 2 and gap > (spread if len(left) < CONVINCING else 0)
+
+
 def _are_one_sequence(rows: list[list[str]]) -> bool:
     """Whether rows of numbers lack what a table would have: a column that counts, or columns of different sizes."""
-    pointed = ([cell.replace(",", ".") for cell in column] for column in zip_longest(*rows, fillvalue=""))
+    usual = mode(map(len, rows))
+    cells = zip(*(row[:3] for row in rows if len(row) == usual), strict=True)
+    pointed = ([cell.replace(",", ".") for cell in column] for column in cells)
     columns = [[float(cell) for cell in column if is_plain_number(cell)] for column in pointed]
-    firsts = columns[0]
-    steps = {after - before for before, after in pairwise(firsts)}
-    if not all(columns) or (steps == {1} and (len(firsts) > 2 or year_in(rows[0][0]))):
-        return False
-    # A few rows may lie apart by chance; neighbours in a list of more do not.
-    apart = any(min(left) > max(right) or max(left) < min(right) for left, right in pairwise(columns[:3]))
-    return not apart or len(rows) < CONVINCING
+    steps = {after - before for before, after in pairwise(columns[0])}
+    counts = steps == {1} and (len(columns[0]) > 2 or year_in(rows[0][0]) is not None)
+    return not counts and not any(_lie_apart(left, right) for left, right in pairwise(filter(None, columns)))
 
 
 def read_wrapped(data: bytes, limits: Limits) -> Table | None:

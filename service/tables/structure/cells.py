@@ -40,6 +40,7 @@ _KIND = re.compile(
 _LONGEST_VALUE = 400
 # A year, also as R, FAOSTAT, the IMF and the World Bank name its column: X1990, Y1990, F1990, 1990 [YR1990].
 _YEAR = re.compile(r"[XYF]?((?:1[6-9]|2[01])[0-9]{2})(?: ?\[\w+\]| ?\(\w\)|\*)?").fullmatch
+is_error = re.compile(r"#(N/?A( N/A)?|NV|[A-Z/0]+[!?]|#{3,})").fullmatch
 is_plain_number = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?").fullmatch
 
 
@@ -66,8 +67,8 @@ def prevailing(kinds: str) -> str:
 
 
 def is_comment(first_cell: str) -> bool:
-    """Spreadsheet errors such as #N/A and #DIV/0! are cells."""
-    return first_cell.startswith(("#", "//")) and not re.fullmatch(r"#(N/?A( N/A)?|NV|[A-Z/0]+[!?]|#{3,})", first_cell)
+    """A Markdown fence counts as one; a spreadsheet's error does not."""
+    return first_cell.startswith(("#", "//", "```")) and not is_error(first_cell)
 
 
 def is_rule(cells: list[str]) -> bool:

@@ -12,6 +12,7 @@ from service.tables.structure.cells import (
     MARK,
     NUMBER,
     TEXT,
+    is_error,
     is_plain_number,
     prevailing,
     year_in,
@@ -21,6 +22,8 @@ from service.tables.structure.runs import NO_ROW, Row, Run, anchor_of
 from service.tables.times.patterns import names_time
 
 _BARE = re.compile(r"[-+]?[0-9.,]+").fullmatch
+# A number with a word before it, or in other digits. A year or a scale, as in Sales 2024, belongs to a name.
+_SPOILT_NUMBER = re.compile(r"(\S+ )?(?!(1[6-9]|2[01])\d\d$|10+$)\d[\d.,\uff0e]*").fullmatch
 _FORMAT = re.compile("[0-9]*[A-Za-z]").fullmatch
 
 
@@ -72,6 +75,8 @@ class _Top:
             return False
         if self._is_data(above) and above.kind(self._anchor) == self._kinds[self._anchor]:
             return not names_time(row.cells[0])
+        if width == 1 and (is_error(row.cells[0]) or _SPOILT_NUMBER(row.cells[0])):
+            return True
         if width == position == 1:  # of two bare words that open a single column, the second may be a bad cell
             return all(word.isalnum() for word in (*above.cells, *row.cells))
         under_names = all(above.kind(column) == TEXT and row.kind(column) == NUMBER for column in self._numeric)

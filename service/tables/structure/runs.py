@@ -74,7 +74,7 @@ class Run(NamedTuple):
 
 def classified(raw: Sequence[str]) -> Row:
     cells = list(map(str.strip, raw))
-    if not any(cells) or (cells[0][:1] in "#/-=_+" and (is_comment(cells[0]) or is_rule(cells))):
+    if not any(cells) or (cells[0][:1] in "#/`-=_+" and (is_comment(cells[0]) or is_rule(cells))):
         return Row(cells, "", raw)
     return Row(cells, kinds_of(cells), raw)
 
