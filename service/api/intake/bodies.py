@@ -20,6 +20,7 @@ from service.api.runtime.admission import Need
 from service.domain.deadline import checkpoint
 from service.errors import Unanswerable, Unreadable, Unsupported, quoted
 from service.settings import MIB, Limits
+from service.tables.counting import count_byte
 
 GZIP = b"\x1f\x8b"
 GZIP_RATIO = 1032  # the most that deflate can do
@@ -143,7 +144,7 @@ def _json_in_utf8(file: File) -> File:
 def _is_brief(incoming: Incoming, file: File) -> bool:
     if len(file.data) > BRIEF_BYTES or len(incoming.query) > BRIEF_QUERY_BYTES:
         return False
-    return file.data.count(b":") <= BRIEF_NAMES
+    return count_byte(file.data, b":") <= BRIEF_NAMES
 
 
 def decode(incoming: Incoming, model: type[Request], limits: Limits) -> Generator[Need, None, Contents]:

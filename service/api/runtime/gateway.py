@@ -1,6 +1,6 @@
 """Middleware for what happens around every request: its id, the log line and the metrics."""
 
-import os
+import random
 import re
 import time
 from functools import cache
@@ -25,7 +25,7 @@ def _meters(route: str, status: int) -> tuple[Counter, Histogram]:
 
 def _request_id(scope: Scope) -> bytes:
     offered: bytes = dict(scope["headers"]).get(b"x-request-id", b"")
-    return offered if REQUEST_ID.fullmatch(offered) else os.urandom(8).hex().encode()
+    return offered if REQUEST_ID.fullmatch(offered) else random.randbytes(8).hex().encode()
 
 
 class Gateway:

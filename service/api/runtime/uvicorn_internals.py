@@ -3,9 +3,11 @@
 pyproject.toml bounds uvicorn's version for this file's sake, and tests/test_server.py covers each override.
 """
 
+import asyncio
 import re
 import socket
 from collections.abc import Callable
+from typing import Any, cast
 from urllib.parse import quote_from_bytes
 
 from uvicorn.config import STARTUP_FAILURE, Config
@@ -15,6 +17,7 @@ from uvicorn.supervisors import Multiprocess
 __all__ = ["STARTUP_FAILURE", "Protocol", "Supervisor"]
 
 LONGEST_HEAD = 1 << 16
+LONGEST_COALESCED = 1 << 16
 UPGRADE = re.compile(rb"\r\nupgrade:[^\r]*", re.IGNORECASE)
 NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 
@@ -33,11 +36,48 @@ def _tidied(data: bytes) -> bytes:
     return NOT_ASCII.sub(lambda run: quote_from_bytes(run[0]).encode(), line) + newline + headers + data[end:]
 
 
+class _Coalescing:
+    """A transport that sends small writes together, once the event loop's turn is over.
+
+    uvicorn writes a reply's head and body apart, and a second packet costs a small request an eighth of its time.
+    """
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self.transport, self.is_closing = transport, transport.is_closing
+        self.call_soon = asyncio.get_running_loop().call_soon
+        self.pending = b""
+
+    def write(self, data: bytes) -> None:
+        if len(self.pending) + len(data) > LONGEST_COALESCED:
+            self.flush()
+            self.transport.write(data)
+            return
+        if not self.pending:
+            self.call_soon(self.flush)
+        self.pending += data
+
+    def flush(self) -> None:
+        if self.pending and not self.is_closing():
+            self.transport.write(self.pending)
+        self.pending = b""
+
+    def close(self) -> None:
+        self.flush()
+        self.transport.close()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.transport, name)
+
+
 class Protocol(HttpToolsProtocol):
     """HTTP/1.1 as real clients send it, with a bound on the head, and a problem document when it is not HTTP."""
 
     between_requests = True
     head_bytes: int | None = None  # while a request's head is arriving
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.transport = cast("asyncio.Transport", _Coalescing(transport))
 
     def data_received(self, data: bytes) -> None:
         if self.head_bytes is not None:  # not counted where a head starts, as that may follow the last body's end
