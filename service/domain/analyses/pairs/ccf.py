@@ -201,7 +201,9 @@ def ccf(
     if prewhiten:
         whitened = [_whitened(first, names[0]), _whitened(second, names[1])]
         compared = _standardized(whitened[0].innovations, whitened[1].innovations)
-        predicted = _standardized(whitened[0].stationary, whitened[1].stationary)
+        # Gaps leave Granger's regression few lags, too few to hold a series' own memory.
+        with_gaps = first.gaps or second.gaps
+        predicted = compared if with_gaps else _standardized(whitened[0].stationary, whitened[1].stationary)
     elif abs(correlogram(compared[0], 1).acf[0] * correlogram(compared[1], 1).acf[0]) > SHARED_MEMORY:
         message = "Both series are autocorrelated, so the band and the tests can show a relation where there is none."
         notes += (Note("not_prewhitened", message, Advice("Take that out first", {"prewhiten": True})),)

@@ -9,25 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.domain.analyses.acf import correlogram
 from service.domain.analyses.dickey_fuller import deterministic
 from service.domain.deadline import checkpoint
 from service.domain.modelling.seasons.find import find_seasons
 from service.domain.modelling.seasons.whitening import phases
-from service.domain.numerics.autoregression import BLOCK, cross_products
-from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
-from service.domain.numerics.levinson import partial_autocorrelations, step_up
+from service.domain.numerics.autoregression import BLOCK, SINGULAR, cholesky
+from service.domain.numerics.kernels import FLOAT, INT, VECTOR, Floats, kernel
 from service.domain.results import result
-from service.domain.series.series import PRECISION, Series, Standardized
+from service.domain.series.series import PRECISION, Series
 
 SHORTEST = 8  # values that must be left at every stage
-STRETCH = 2**15  # seasons and filters come from the latest values; so many put an autocorrelation within 0.01
+STRETCH = 2**14  # seasons and filters come from the latest values; so many put an autocorrelation within 0.01
 MOST_DIFFERENCES = 2
 # About its line, a random walk's n (1 - r) is below this 99 times in 100, for lag-1 autocorrelation r (Fuller, 1976).
 WANDERS_WITHIN = 30
 PERSISTENT = (0.5, 0.95)  # an r below the first is never differenced, and one above the second always
 CLEAR_TREND = 6.63  # the square of a slope's t-ratio: the 1% point of chi-squared
-SEASONAL_LAGS = 6
+SEASONAL_LAGS = 6  # enough to whiten the airline model's season at n = 1,000
+GAP_ROUNDS = 3  # of predicting the gaps and fitting again
+# Changes are steadied if their size, over so many blocks, moves by this ratio, with this share of it along a line.
+SIZE_BLOCKS, CLEAR_GROWTH, STEADY_SHARE = 8, math.log(2), 0.6
 ALL_BUT_NOTHING = 1e-9  # of the spread: what is left after so many steps of arithmetic is their rounding
 
 
@@ -37,6 +38,8 @@ class Prewhitening:
 
     differences: int
     """How many times it was differenced."""
+    steadied: bool
+    """Whether the differences were divided by a steady growth or fall in their size."""
     detrended: bool
     """Whether a line was then removed."""
     periods: tuple[float, ...]
@@ -127,15 +130,39 @@ def _without_terms(series: Series, periods: tuple[float, ...], spacing: int) -> 
     return values, True, _line_and_memory(values, spacing)[3] if periods else memory
 
 
-@kernel(VECTOR, VECTOR, INT)
-def _prediction_errors(z: Floats, ar: Floats, stride: int) -> Floats:
-    """The errors of an autoregression at lags of `stride`. A gap's own prediction stands for it in later ones."""
-    start, filled, errors = min(len(ar) * stride, len(z)), z.copy(), z.copy()
+def _steadied(changes: Series) -> Series | None:
+    """The changes over their trend in size, if they clearly grow or fade, as those of a growing series do."""
+    values = changes.values
+    width = len(values) // SIZE_BLOCKS
+    sizes = np.abs(values[len(values) - width * SIZE_BLOCKS :]).reshape(SIZE_BLOCKS, width)
+    totals = np.fmax(sizes, 0, out=sizes.copy()).sum(axis=1)
+    if not totals.all():
+        return None
+    logs, places = np.log(totals / (sizes == sizes).sum(axis=1)), (np.arange(SIZE_BLOCKS) + 0.5) / SIZE_BLOCKS - 0.5
+    growth = float(logs @ places / (places @ places))
+    if abs(growth) < CLEAR_GROWTH or growth**2 * (places @ places) < STEADY_SHARE * SIZE_BLOCKS * logs.var():
+        return None
+    weights = np.exp(np.linspace(growth, -growth, len(values)) / 2 - abs(growth) / 2)
+    return Series(values * weights, rounding=changes.resolution * float(weights.min()))
+
+
+@kernel(VECTOR, VECTOR, INT, FLOAT)
+def _filled(z: Floats, ar: Floats, stride: int, largest: float) -> Floats:
+    """With each gap replaced by its prediction from the past, which is kept within the range of the values."""
+    filled = z.copy()
     for t in range(len(z)):
         if math.isnan(z[t]):
-            filled[t] = 0.0
+            prediction = 0.0
             for j in range(min(len(ar), t // stride)):
-                filled[t] += ar[j] * filled[t - (j + 1) * stride]
+                prediction += ar[j] * filled[t - (j + 1) * stride]
+            filled[t] = min(max(prediction, -largest), largest)
+    return filled
+
+
+@kernel(VECTOR, VECTOR, VECTOR, INT)
+def _prediction_errors(z: Floats, filled: Floats, ar: Floats, stride: int) -> Floats:
+    """NaN at gaps, and until there is a value for every lag."""
+    start, errors = len(ar) * stride, z.copy()
     for first in range(start, len(z), BLOCK):
         block = errors[first : first + BLOCK]
         for j in range(len(ar)):
@@ -149,38 +176,44 @@ def _prediction_errors(z: Floats, ar: Floats, stride: int) -> Floats:
     return errors
 
 
-def _autocorrelations(sample: Standardized, lags: int) -> tuple[Floats, Floats]:
-    """The autocorrelations, and the pairs behind each.
+def _factor(z: Floats, filled: Floats, stride: int, order: int) -> tuple[Floats, int]:
+    """The Cholesky factor for the observed values on their own lags, and how many there are."""
+    reach = order * stride
+    now = z[reach:]
+    columns = np.array([*(filled[reach - lag : -lag] for lag in range(stride, reach + 1, stride)), now])
+    if (absent := np.isnan(now)).any():
+        columns = columns[:, ~absent]
+    return cholesky(columns @ columns.T), columns.shape[1]
 
-    With gaps each lag is scaled by the size of its own pairs. Otherwise the luck of which values were paired would
-    swamp the small differences between the lags of a persistent series, from which its filter comes.
-    """
-    found = correlogram(sample, lags)
-    if sample.observed is None:
-        return found.acf, found.pairs
-    squares, present = sample.z * sample.z, sample.observed.astype(np.float64)
-    sizes = (cross_products(squares, present, lags) + cross_products(present, squares, lags))[0, 1:] / 2
-    return np.nan_to_num(found.acf) * found.pairs / np.maximum(sizes, 1e-300), found.pairs
+
+def _coefficients(z: Floats, filled: Floats, stride: int, most: int) -> Floats:
+    """Least squares, at the order that AIC chooses with Hurvich and Tsai's (1989) correction for short series."""
+    factor, rows = _factor(z, filled, stride, most)
+    left, orders = (factor[-1, ::-1] ** 2).cumsum()[::-1], np.arange(most + 1)
+    penalty = 2 * orders * rows / np.maximum(rows - orders - 1, 1e-3)
+    order = int((rows * np.log(np.maximum(left, SINGULAR * left[0] + 1e-300)) + penalty).argmin())
+    if not order:
+        return np.zeros(0)
+    factor, _ = _factor(z, filled, stride, order)
+    return np.linalg.lstsq(factor[:-1, :-1].T, factor[-1, :-1])[0].astype(np.float64)
 
 
 def _autoregression(series: Series, stride: int, most: int, seasonal: bool = False) -> tuple[Series, int]:
-    """The residuals of the Yule-Walker autoregression at lags of `stride` that AIC chooses, and its order."""
-    checkpoint()
-    sample = _latest(series).centered()
-    most = min(most, len(sample.z) // (4 * stride), (sample.n - 1) // stride)
+    """The residuals of an autoregression at lags of `stride`, and its order."""
+    sample = _latest(series).trimmed()
+    most = min(most, len(sample.values) // (4 * stride))
     if not most:
         return series, 0
-    acf, pairs = (column[stride - 1 :: stride] for column in _autocorrelations(sample, most * stride))
-    if seasonal and acf[0] <= 0:  # taking out the seasonal means leaves a little of that by itself
+    mean, ar = float(np.nanmean(sample.values)), np.zeros(0)
+    z, largest = sample.values - mean, series.largest + abs(mean)
+    for _ in range(GAP_ROUNDS if sample.gaps else 1):
+        checkpoint()
+        ar = _coefficients(z, _filled(z, ar, stride, largest), stride, most)
+    if not len(ar) or (seasonal and ar[0] < 0):  # taking out the seasonal means leaves a little of that by itself
         return series, 0
-    partials = np.nan_to_num(partial_autocorrelations(acf.copy()))
-    criterion = (pairs * np.log(np.maximum(1 - partials**2, 1e-300)) + 2).cumsum()
-    if criterion.min() >= 0:
-        return series, 0
-    ar = np.zeros(int(criterion.argmin()) + 1)
-    for order in range(len(ar)):
-        step_up(ar, order, partials[order])
-    return _checked(_prediction_errors(series.values - sample.mean, ar, stride), series.resolution), len(ar)
+    z = series.values - mean
+    errors = _prediction_errors(z, _filled(z, ar, stride, largest) if series.gaps else z, ar, stride)
+    return _checked(errors, series.resolution), len(ar)
 
 
 def whiten(series: Series) -> Whitened:
@@ -190,7 +223,7 @@ def whiten(series: Series) -> Whitened:
     periods = tuple(season.period for season in seasons if 2 * season.period <= len(series.values))
     values = standard.z if standard.observed is None else np.where(standard.observed, standard.z, np.nan)
     rounding = series.resolution / standard.scale + max(math.sqrt(series.n) * PRECISION, ALL_BUT_NOTHING)
-    current, differences = Series(values, rounding=rounding), 0
+    current, differences, steadied = Series(values, rounding=rounding), 0, False
     persistent = min(max(1 - WANDERS_WITHIN / series.n, PERSISTENT[0]), PERSISTENT[1])
     while True:
         checkpoint()
@@ -198,9 +231,13 @@ def whiten(series: Series) -> Whitened:
         if not memory > persistent or differences == MOST_DIFFERENCES:
             break
         current, differences = _difference(current, spacing), differences + 1
+        if not steadied and (steady := _steadied(current)):
+            current, steadied = steady, True
     stationary = _checked(values, current.resolution)
     for period in periods:  # a pattern that changes from cycle to cycle is not all in the means
         stationary, _ = _autoregression(stationary, round(period), SEASONAL_LAGS, seasonal=True)
     innovations, order = _autoregression(stationary, spacing, min(int(10 * math.log10(series.n)), stationary.n // 5))
-    used = Prewhitening(differences=differences, detrended=detrended, periods=periods, ar_order=order)
+    used = Prewhitening(
+        differences=differences, steadied=steadied, detrended=detrended, periods=periods, ar_order=order
+    )
     return Whitened(stationary, innovations, used)
