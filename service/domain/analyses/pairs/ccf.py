@@ -1,4 +1,4 @@
-"""Does one series lead another? Cross-correlations, with gaps left in place."""
+"""Does one series lead another? Cross-correlations and Granger's tests."""
 
 import math
 from dataclasses import replace
@@ -8,11 +8,13 @@ import numpy as np
 
 from service.advice import Advice
 from service.domain.analyses.acf import correlogram
-from service.domain.analyses.pairs.granger import Granger, granger
+from service.domain.analyses.pairs.correlogram import CrossCorrelogram, Pair, cross_correlogram, with_excess
+from service.domain.analyses.pairs.granger import MOST_LAGS, Granger, default_lags, granger
 from service.domain.analyses.pairs.overlap import collinear, shared_times
 from service.domain.analyses.pairs.prewhitening import Prewhitening, Whitened, whiten
 from service.domain.analyses.significance import (
     ChiSquaredTest,
+    Outcome,
     caveat,
     chi_squared_p,
     normal_quantile,
@@ -20,10 +22,9 @@ from service.domain.analyses.significance import (
     robust_outcome,
 )
 from service.domain.gate import Alpha, Count, gate
-from service.domain.numerics.autoregression import SINGULAR, cross_products
-from service.domain.numerics.kernels import Floats
+from service.domain.numerics.autoregression import SINGULAR
 from service.domain.results import Analysis, MaybeFloat, Note, result, table
-from service.domain.series.series import Series, Standardized
+from service.domain.series.series import Series
 from service.domain.series.step import describe_duration
 from service.errors import Unanswerable, quoted
 
@@ -76,35 +77,16 @@ class Ccf(Analysis, ChiSquaredTest):
         return self.rows
 
 
-Pair = tuple[Standardized, Standardized]
+class Comparison(NamedTuple):
+    """What the tests read."""
 
-
-class CrossCorrelogram(NamedTuple):
-    """Arrays over the lags from -L to L that some pair of values spans. Gaps are treated as in `correlogram`."""
-
-    lags: Floats
-    ccf: Floats
-    divisor: Floats
-    pairs: Floats
-    sums: Floats
-    squares: Floats
-
-
-def _both_ways(first: Floats, second: Floats, lags: int) -> Floats:
-    return np.hstack((cross_products(second, first, lags)[:, :0:-1], cross_products(first, second, lags)))
-
-
-def _cross_correlogram(pair: Pair, most: int) -> CrossCorrelogram:
-    lags, length = np.arange(-most, most + 1.0), len(pair[0].z)
-    if all(side.observed is None for side in pair):
-        pairs = length - np.abs(lags)
-    else:
-        first, second = (np.ones(length) if side.observed is None else side.observed.astype(float) for side in pair)
-        pairs = _both_ways(first, second, most)[0].round()
-    spanned = pairs > 0
-    sums, squares = _both_ways(pair[0].z, pair[1].z, most)[:, spanned]
-    divisor = (pairs + np.abs(lags))[spanned]
-    return CrossCorrelogram(lags[spanned], (sums / divisor).clip(-1, 1), divisor, pairs[spanned], sums, squares)
+    sample: CrossCorrelogram
+    lags: int
+    excess: float  # the factor by which leftover cycles raise the cross-correlations' variance
+    variance: float  # the same, with that from changing variance
+    predicted: Pair  # the series for Granger's regressions
+    filters: tuple[Prewhitening, Prewhitening] | None
+    doubtful: bool  # the series' own autocorrelation makes the tests invalid
 
 
 def _common_span(series: Series) -> Series:
@@ -135,10 +117,61 @@ def _refuse_collinear(pair: Pair) -> None:
         raise collinear("one is the other in different units")
 
 
-def _shared_season_factor(whitened: list[Whitened], n: int) -> float:
-    """Seasonal means take the same degrees of freedom from both series, which leaves fewer independent pairs."""
-    spent = min(max(side.filter.periods, default=1) for side in whitened) - 1
-    return n / max(n - spent, n / 2)
+def _lags(lags: int | None, series: Series, compared: Pair) -> int:
+    """By default R's number, held to a quarter of the series."""
+    length = len(compared[0].z)
+    if lags and lags >= length:
+        raise Unanswerable("too_many_lags", f"{length} steps are compared. Use at most {length - 1} lags.", "/lags")
+    return lags or max(min(int(10 * math.log10(series.n / 2)), series.n // 4, length - 1), 1)
+
+
+def _as_they_are(series: Series, pair: Pair, lags: int | None) -> Comparison:
+    lags = _lags(lags, series, pair)
+    shared_memory = correlogram(pair[0], 1).acf[0] * correlogram(pair[1], 1).acf[0]
+    return Comparison(
+        sample=cross_correlogram(pair, lags),
+        lags=lags,
+        excess=1.0,
+        variance=1.0,
+        predicted=pair,
+        filters=None,
+        doubtful=abs(shared_memory) > SHARED_MEMORY,
+    )
+
+
+def _whitened(series: Series, name: str) -> Whitened:
+    try:
+        return whiten(series)
+    except Unanswerable as error:
+        advice = Advice("Correlate the values as they are", {"prewhiten": False})
+        raise Unanswerable(error.code, f"Prewhitening {name} failed. {error.detail}", advice=advice) from None
+
+
+def _prewhitened(first: Series, second: Series, names: tuple[str, str], lags: int | None) -> Comparison:
+    one, two = _whitened(first, names[0]), _whitened(second, names[1])
+    pair = _standardized(one.innovations, two.innovations)
+    lags = _lags(lags, first, pair)
+    sample, excess = with_excess(pair, lags)
+    if not len(sample.lags):
+        raise Unanswerable("no_overlap", "After prewhitening, the series no longer overlap at any of the lags.")
+    # Granger's regression cannot hold a series' own memory if that is very long, or if gaps leave it few lags.
+    is_held = (
+        excess == 1 and not (first.gaps or second.gaps) and max(one.filter.ar_order, two.filter.ar_order) <= MOST_LAGS
+    )
+    # Seasonal means take the same degrees of freedom from both series, which leaves fewer independent pairs.
+    n, spent = min(first.n, second.n), min(max(side.filter.periods, default=1) for side in (one, two)) - 1
+    excess = max(excess, n / max(n - spent, n / 2))
+    # The products vary more where both series are wild at once. Pooling the lags keeps the power of one strong lag.
+    wildness = max(float((sample.squares / sample.pairs).mean()), SINGULAR)
+    return Comparison(
+        sample=sample,
+        lags=lags,
+        excess=excess,
+        variance=excess * wildness,
+        predicted=_standardized(one.stationary, two.stationary) if is_held else pair,
+        filters=(one.filter, two.filter),
+        doubtful=False,
+    )
 
 
 def _lead(series: Series, names: tuple[str, str], lag: int, correlation: float) -> str:
@@ -157,18 +190,43 @@ def _seconds(series: Series, steps: int) -> float | None:
     return series.time.seconds_in(steps) if series.time else None
 
 
-def _rows(sample: CrossCorrelogram, most: int, variance: float, alpha: float) -> tuple[CcfRow, ...]:
+def _rows(found: Comparison, alpha: float) -> tuple[CcfRow, ...]:
+    sample, most = found.sample, found.lags
     columns = np.full((2, 2 * most + 1), np.nan)
-    columns[:, sample.lags.astype(int) + most] = sample.ccf, normal_quantile(alpha) * np.sqrt(variance / sample.divisor)
+    columns[:, sample.lags + most] = sample.ccf, normal_quantile(alpha) * np.sqrt(found.variance / sample.divisor)
     return tuple(map(CcfRow, range(-most, most + 1), *columns.tolist()))
 
 
-def _whitened(series: Series, name: str) -> Whitened:
+def _independence(found: Comparison, lead: str, alpha: float) -> tuple[Outcome, ChiSquaredTest]:
+    """Haugh's test, which names the `lead` if it rejects, and its robust form."""
+    sample, lags, df = found.sample, found.lags, len(found.sample.lags)
+    null = f"The series are uncorrelated at every lag up to {lags}, either way."
+    finding = "a relation within 1 lag" if lags == 1 else f"a relation within {lags} lags"
+    total = float(sample.robust_squares.sum()) / found.excess
+    robust = ChiSquaredTest(*robust_outcome(total, chi_squared_p(total, df), alpha, null, finding), df, lags)
+    statistic = float((sample.sums**2 / sample.pairs).sum()) / found.variance
+    p = chi_squared_p(statistic, df)
+    doubts = ["the series' own autocorrelation can cause that"] if found.doubtful else []
+    ending = f": {lead}{caveat(p, robust, 1.0, *doubts)}" if p.value < alpha else ""
+    return outcome(statistic, p, alpha, null, finding, ending), robust
+
+
+def _predictions(
+    found: Comparison, names: tuple[str, str], lags: int | None, alpha: float
+) -> tuple[Granger | None, Granger | None, tuple[Note, ...]]:
+    """Granger's tests both ways. Only lags that the request chose are refused."""
+    memory = max(used.ar_order for used in found.filters) if found.filters else 0
     try:
-        return whiten(series)
+        chosen = lags or default_lags(found.predicted, found.lags, memory)
+        other_leads, series_leads = granger(found.predicted, names, chosen, found.excess, alpha)
     except Unanswerable as error:
-        advice = Advice("Correlate the values as they are", {"prewhiten": False})
-        raise Unanswerable(error.code, f"Prewhitening {name} failed. {error.detail}", advice=advice) from None
+        if lags:
+            raise
+        return None, None, (Note("test_not_run", f"The Granger tests were not run. {error.detail}"),)
+    if other_leads and series_leads:
+        return other_leads, series_leads, ()
+    note = Note("test_not_run", "A Granger test was not run: a series' own past leaves nothing to add.")
+    return other_leads, series_leads, (note,)
 
 
 def _sides(series: Series) -> tuple[Series, Series, tuple[str, str]]:
@@ -195,61 +253,24 @@ def ccf(
         raise Unanswerable("no_regressors", "A cross-correlation needs one other series.", "/other")
     series = _common_span(series)
     first, second, names = _sides(series)
-    compared = predicted = _standardized(first, second)
-    _refuse_collinear(compared)
-    whitened, notes, doubts = [], series.notes, []
-    if prewhiten:
-        whitened = [_whitened(first, names[0]), _whitened(second, names[1])]
-        compared = _standardized(whitened[0].innovations, whitened[1].innovations)
-        # Gaps leave Granger's regression few lags, too few to hold a series' own memory.
-        with_gaps = first.gaps or second.gaps
-        predicted = compared if with_gaps else _standardized(whitened[0].stationary, whitened[1].stationary)
-    elif abs(correlogram(compared[0], 1).acf[0] * correlogram(compared[1], 1).acf[0]) > SHARED_MEMORY:
+    pair = _standardized(first, second)
+    _refuse_collinear(pair)
+    found = _prewhitened(first, second, names, lags) if prewhiten else _as_they_are(series, pair, lags)
+    sample = found.sample
+    top = (np.abs(sample.ccf) * np.sqrt(sample.divisor)).argmax()
+    peak_lag, peak = int(sample.lags[top]), float(sample.ccf[top])
+    test, robust = _independence(found, _lead(series, names, peak_lag, peak), alpha)
+    other_leads, series_leads, notes = _predictions(found, names, granger_lags, alpha)
+    if found.doubtful:
         message = "Both series are autocorrelated, so the band and the tests can show a relation where there is none."
         notes += (Note("not_prewhitened", message, Advice("Take that out first", {"prewhiten": True})),)
-        doubts.append("the series' own autocorrelation can cause that")
-
-    n, length = min(side.n for side in compared), len(compared[0].z)
-    lags = lags or max(min(int(10 * math.log10(series.n / 2)), series.n // 4, length - 1), 1)
-    if lags >= length:
-        raise Unanswerable("too_many_lags", f"{length} steps are compared. Use at most {length - 1} lags.", "/lags")
-    sample = _cross_correlogram(compared, lags)
-    if not len(sample.lags):
-        raise Unanswerable("no_overlap", "After prewhitening, the series no longer overlap at any of the lags.")
-    seasonal = variance = 1.0
-    if prewhiten:
-        seasonal = _shared_season_factor(whitened, n)
-        # The products vary more where both series are wild at once. Pooling the lags keeps the power of one strong lag.
-        variance = seasonal * max(float((sample.squares / sample.pairs).mean()), SINGULAR)
-    statistic = float((sample.sums**2 / sample.pairs).sum()) / variance
-    robust_statistic = float((sample.sums**2 / np.maximum(sample.squares, 1e-300)).sum()) / seasonal
-
-    df, top = len(sample.lags), int((np.abs(sample.ccf) * np.sqrt(sample.divisor)).argmax())
-    peak_lag, peak = int(sample.lags[top]), float(sample.ccf[top])
-    null, finding = (
-        f"The series are uncorrelated at every lag up to {lags}, either way.",
-        f"a relation within {lags} lags",
-    )
-    robust_p, p = chi_squared_p(robust_statistic, df), chi_squared_p(statistic, df)
-    robust = ChiSquaredTest(*robust_outcome(robust_statistic, robust_p, alpha, null, finding), df, lags)
-    lead = f": {_lead(series, names, peak_lag, peak)}" if p.value < alpha else ""
-    reservation = caveat(p, robust, 1.0, *doubts)
-    try:
-        memory = max((side.filter.ar_order for side in whitened), default=0)
-        other_leads, series_leads = granger(predicted, names, granger_lags, lags, memory, alpha)
-        if not (other_leads and series_leads):
-            notes += (Note("test_not_run", "A Granger test was not run: a series' own past leaves nothing to add."),)
-    except Unanswerable as error:
-        if granger_lags:
-            raise
-        other_leads = series_leads = None
-        notes += (Note("test_not_run", f"The Granger tests were not run. {error.detail}"),)
+    series_filter, other_filter = found.filters or (None, None)
     return Ccf(
-        *outcome(statistic, p, alpha, null, finding, lead + reservation),
-        df=df,
-        lags=lags,
+        *test,
+        df=robust.df,
+        lags=found.lags,
         data=series.data,
-        notes=notes,
+        notes=series.notes + notes,
         other=next(iter(series.regressors)),
         prewhiten=prewhiten,
         peak_lag=peak_lag,
@@ -258,7 +279,7 @@ def ccf(
         robust=robust,
         other_leads=other_leads,
         series_leads=series_leads,
-        series_filter=whitened[0].filter if whitened else None,
-        other_filter=whitened[1].filter if whitened else None,
-        rows=_rows(sample, lags, variance, alpha),
+        series_filter=series_filter,
+        other_filter=other_filter,
+        rows=_rows(found, alpha),
     )

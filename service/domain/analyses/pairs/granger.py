@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from service.domain.analyses.pairs.correlogram import Pair
 from service.domain.analyses.significance import HypothesisTest, f_p, outcome
 from service.domain.numerics.autoregression import SINGULAR, cholesky, lagged_gram, reordered
 from service.domain.numerics.kernels import Floats
@@ -34,15 +35,21 @@ def _run_lengths(first: Standardized, second: Standardized) -> NDArray[np.intp] 
     return np.asarray(places - np.maximum.accumulate(np.where(masks[0] & masks[-1], 0, places)))
 
 
-def _default_lags(n: int, longest: int, memory: int, runs: NDArray[np.intp] | None) -> int:
-    """Not chosen by how well the other series predicts, which would bias the test. Half the rows must stay whole."""
+def default_lags(pair: Pair, longest: int, memory: int) -> int:
+    """At most `longest`, unless a series' own autoregression has the greater order `memory`.
+
+    They are not chosen by how well the other series predicts, which would bias the test.
+    """
+    n, runs = min(side.n for side in pair), _run_lengths(*pair)
     lags = max(min(USUAL_LAGS, n // 10, longest), min(memory, MOST_LAGS, n // 5))
-    if runs is not None and runs.any():
+    if runs is not None and runs.any():  # half the rows must have every lag
         lags = min(lags, int(np.median(runs[runs > 0])) - 1)
     return max(lags, 1)
 
 
-def _test(gram: Floats, rows: int, lags: int, target: int, names: tuple[str, str], alpha: float) -> Granger | None:
+def _test(
+    gram: Floats, rows: int, lags: int, target: int, excess: float, names: tuple[str, str], alpha: float
+) -> Granger | None:
     """Whether the other series helps to predict series number `target`; None if its own past leaves nothing to add."""
     own, other = (range(1 + side, 1 + 2 * lags, 2) for side in (target, 1 - target))
     factor = cholesky(reordered(gram, [0, *own, *other, 1 + 2 * lags + target]))
@@ -52,7 +59,7 @@ def _test(gram: Floats, rows: int, lags: int, target: int, names: tuple[str, str
     rounding = SINGULAR * float(factor[-1] @ factor[-1])
     if not df or gained + left <= rounding:
         return None
-    statistic = (gained / df) / (max(left, rounding) / residual_df)
+    statistic = (gained / df / excess) / (max(left, rounding) / residual_df)
     p = f_p(statistic, df, residual_df)
     if not left:
         p = p._replace(kind="at_most")
@@ -64,19 +71,13 @@ def _test(gram: Floats, rows: int, lags: int, target: int, names: tuple[str, str
 
 
 def granger(
-    pair: tuple[Standardized, Standardized],
-    names: tuple[str, str],
-    lags: int | None,
-    longest: int,
-    memory: int,
-    alpha: float,
+    pair: Pair, names: tuple[str, str], lags: int, excess: float, alpha: float
 ) -> tuple[Granger | None, Granger | None]:
     """Whether the second series helps to predict the first, and the reverse, on the rows that have every lag.
 
-    The default lags are at most `longest`, unless a series' own autoregression has the greater order `memory`.
+    `excess` is the factor by which chance correlations between the two are known to vary too much.
     """
     runs, length = _run_lengths(*pair), len(pair[0].z)
-    lags = lags or _default_lags(min(side.n for side in pair), longest, memory, runs)
     skipped = None if runs is None else runs[lags:] <= lags
     rows = max(length - lags, 0) if skipped is None else int((~skipped).sum())
     if rows < 2 * lags + 2:
@@ -87,4 +88,4 @@ def granger(
             "/granger_lags",
         )
     gram = lagged_gram(np.array([side.z for side in pair]), lags, np.ones((1, length - lags)), skipped)
-    return _test(gram, rows, lags, 0, names, alpha), _test(gram, rows, lags, 1, names, alpha)
+    return _test(gram, rows, lags, 0, excess, names, alpha), _test(gram, rows, lags, 1, excess, names, alpha)
