@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from statsmodels.datasets import macrodata
 
 from tests.series import ar, e, reference_file
 
@@ -190,3 +191,33 @@ def test_blaisdell(client, query, coefficients, watson):
     if "column=comsales" in query:
         by_lag = [row["statistic"] for row in reply["ljung_box"]["rows"]]
         assert by_lag == near([9.075157, 10.763891, 11.189780, 17.279587, 28.897564])
+
+
+def test_a_regression_is_called_spurious_only_at_its_own_alpha(client):
+    """statsmodels: coint(log(realcons), log(realgdp))."""
+    file = macrodata.load_pandas().data[["realcons", "realgdp"]].to_csv(index=False)
+    query = "column=realcons&regressors=realgdp&transform=log"
+    test = client.post(f"/v1/cointegration?{query}", content=file).json()["engle_granger"]
+    assert pair(test) == near((-3.535114, 0.02940701))
+    for alpha, doubted in ((0.05, False), (0.01, True)):
+        reply = client.post(f"/v1/regression?{query}&transform_regressors=true&alpha={alpha}", content=file)
+        assert ("spurious_regression" in reply.text) is doubted
+
+
+def test_two_series_are_matched_by_time(client):
+    """A long table, newest first, in which the leader starts later and has a gap."""
+    x, days = e(92, 1).cumsum(), np.datetime64("2024-01-01") + np.arange(90)
+    lines = [f"{day},sales,{value}" for day, value in zip(days, x[:-2] + 0.1 * e(90, 2), strict=True)]
+    lines += [f"{day},visits,{value}" for t, (day, value) in enumerate(zip(days, x[2:], strict=True)) if 9 < t != 40]
+    file = "\n".join(["day,metric,value", *reversed(lines)])
+    reply = client.post("/v1/ccf?column=sales&other=visits", content=file).json()
+    assert "'visits' leads 'sales' by 2 steps (2 days)" in reply["conclusion"]
+    assert (reply["data"]["start"], reply["data"]["n"]) == ("2024-01-11", 80)
+
+
+@pytest.mark.parametrize("route", ["ccf?other=b", "cointegration?regressors=b"])
+def test_series_that_never_overlap_are_refused(client, route):
+    days = np.datetime64("2024-01-01") + np.arange(60)
+    lines = [f"{day},{value}," if t < 30 else f"{day},,{value}" for t, (day, value) in enumerate(zip(days, e(60, 1), strict=True))]
+    reply = client.post(f"/v1/{route}&column=a", content="\n".join(["day,a,b", *lines]))
+    assert (reply.status_code, reply.json()["code"]) == (422, "no_overlap")

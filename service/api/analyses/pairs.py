@@ -26,7 +26,7 @@ class Ccf(Tested):
     prewhiten: bool = True
     """Whether to take out each series' own trend, seasons and memory first. False gives R's and statsmodels' values."""
     granger_lags: Count | None = None
-    """Lags of the Granger tests; if absent min(10, n/10), or more for a series with a long memory."""
+    """Lags of the Granger tests; if absent min(10, n/10, `lags`), and they run on the fully prewhitened series."""
 
     def companions(self) -> Mapping[str, Floats] | Sequence[str]:
         return [self.other] if isinstance(self.other, str) else {ccf.UNNAMED: self.other}

@@ -8,8 +8,8 @@ import numpy as np
 
 from service.advice import Advice
 from service.domain.analyses.acf import correlogram
-from service.domain.analyses.pairs.correlogram import CrossCorrelogram, Pair, cross_correlogram, with_excess
-from service.domain.analyses.pairs.granger import MOST_LAGS, Granger, default_lags, granger
+from service.domain.analyses.pairs.correlogram import CrossCorrelogram, Pair, cross_correlogram
+from service.domain.analyses.pairs.granger import Granger, default_lags, granger
 from service.domain.analyses.pairs.overlap import collinear, shared_times
 from service.domain.analyses.pairs.prewhitening import Prewhitening, Whitened, whiten
 from service.domain.analyses.significance import (
@@ -82,7 +82,7 @@ class Comparison(NamedTuple):
 
     sample: CrossCorrelogram
     lags: int
-    excess: float  # the factor by which leftover cycles raise the cross-correlations' variance
+    excess: float  # the factor by which taking out seasonal means raises the cross-correlations' variance
     variance: float  # the same, with that from changing variance
     predicted: Pair  # the series for Granger's regressions
     filters: tuple[Prewhitening, Prewhitening] | None
@@ -147,20 +147,17 @@ def _whitened(series: Series, name: str) -> Whitened:
         raise Unanswerable(error.code, f"Prewhitening {name} failed. {error.detail}", advice=advice) from None
 
 
-def _prewhitened(first: Series, second: Series, names: tuple[str, str], lags: int | None) -> Comparison:
+def _prewhitened(first: Series, second: Series, names: tuple[str, str], lags: int | None, own_past: bool) -> Comparison:
+    """With `own_past`, Granger's regressions are left to account for each series' short memory themselves."""
     one, two = _whitened(first, names[0]), _whitened(second, names[1])
     pair = _standardized(one.innovations, two.innovations)
     lags = _lags(lags, first, pair)
-    sample, excess = with_excess(pair, lags)
+    sample = cross_correlogram(pair, lags)
     if not len(sample.lags):
         raise Unanswerable("no_overlap", "After prewhitening, the series no longer overlap at any of the lags.")
-    # Granger's regression cannot hold a series' own memory if that is very long, or if gaps leave it few lags.
-    is_held = (
-        excess == 1 and not (first.gaps or second.gaps) and max(one.filter.ar_order, two.filter.ar_order) <= MOST_LAGS
-    )
     # Seasonal means take the same degrees of freedom from both series, which leaves fewer independent pairs.
     n, spent = min(first.n, second.n), min(max(side.filter.periods, default=1) for side in (one, two)) - 1
-    excess = max(excess, n / max(n - spent, n / 2))
+    excess = n / max(n - spent, n / 2)
     # The products vary more where both series are wild at once. Pooling the lags keeps the power of one strong lag.
     wildness = max(float((sample.squares / sample.pairs).mean()), SINGULAR)
     return Comparison(
@@ -168,7 +165,7 @@ def _prewhitened(first: Series, second: Series, names: tuple[str, str], lags: in
         lags=lags,
         excess=excess,
         variance=excess * wildness,
-        predicted=_standardized(one.stationary, two.stationary) if is_held else pair,
+        predicted=_standardized(one.stationary, two.stationary) if own_past else pair,
         filters=(one.filter, two.filter),
         doubtful=False,
     )
@@ -215,9 +212,8 @@ def _predictions(
     found: Comparison, names: tuple[str, str], lags: int | None, alpha: float
 ) -> tuple[Granger | None, Granger | None, tuple[Note, ...]]:
     """Granger's tests both ways. Only lags that the request chose are refused."""
-    memory = max(used.ar_order for used in found.filters) if found.filters else 0
     try:
-        chosen = lags or default_lags(found.predicted, found.lags, memory)
+        chosen = lags or default_lags(found.predicted, found.lags)
         other_leads, series_leads = granger(found.predicted, names, chosen, found.excess, alpha)
     except Unanswerable as error:
         if lags:
@@ -255,7 +251,10 @@ def ccf(
     first, second, names = _sides(series)
     pair = _standardized(first, second)
     _refuse_collinear(pair)
-    found = _prewhitened(first, second, names, lags) if prewhiten else _as_they_are(series, pair, lags)
+    if prewhiten:
+        found = _prewhitened(first, second, names, lags, own_past=granger_lags is not None)
+    else:
+        found = _as_they_are(series, pair, lags)
     sample = found.sample
     top = (np.abs(sample.ccf) * np.sqrt(sample.divisor)).argmax()
     peak_lag, peak = int(sample.lags[top]), float(sample.ccf[top])

@@ -11,7 +11,7 @@ from service.domain.results import result
 from service.domain.series.series import Standardized
 from service.errors import Unanswerable
 
-USUAL_LAGS, MOST_LAGS = 10, 24  # by default; more than the usual only for a series whose own memory needs them
+USUAL_LAGS = 10  # by default, and at most a tenth of the values
 
 
 @result
@@ -35,13 +35,10 @@ def _run_lengths(first: Standardized, second: Standardized) -> NDArray[np.intp] 
     return np.asarray(places - np.maximum.accumulate(np.where(masks[0] & masks[-1], 0, places)))
 
 
-def default_lags(pair: Pair, longest: int, memory: int) -> int:
-    """At most `longest`, unless a series' own autoregression has the greater order `memory`.
-
-    They are not chosen by how well the other series predicts, which would bias the test.
-    """
+def default_lags(pair: Pair, longest: int) -> int:
+    """They are not chosen by how well the other series predicts, which would bias the test."""
     n, runs = min(side.n for side in pair), _run_lengths(*pair)
-    lags = max(min(USUAL_LAGS, n // 10, longest), min(memory, MOST_LAGS, n // 5))
+    lags = min(USUAL_LAGS, n // USUAL_LAGS, longest)
     if runs is not None and runs.any():  # half the rows must have every lag
         lags = min(lags, int(np.median(runs[runs > 0])) - 1)
     return max(lags, 1)

@@ -4,29 +4,24 @@ Two series that each trend, wander or repeat are correlated at most lags, whethe
 """
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from service.domain.analyses.dickey_fuller import deterministic
+from service.domain.analyses.pairs.innovations import SHORTEST, autoregression, checked, latest, without_lines
 from service.domain.deadline import checkpoint
 from service.domain.modelling.seasons.find import find_seasons
 from service.domain.modelling.seasons.whitening import phases
-from service.domain.numerics.autoregression import BLOCK, SINGULAR, cholesky
-from service.domain.numerics.kernels import FLOAT, INT, VECTOR, Floats, kernel
+from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
 from service.domain.results import result
 from service.domain.series.series import PRECISION, Series
 
-SHORTEST = 8  # values that must be left at every stage
-STRETCH = 2**14  # seasons and filters come from the latest values; so many put an autocorrelation within 0.01
 MOST_DIFFERENCES = 2
 # About its line, a random walk's n (1 - r) is below this 99 times in 100, for lag-1 autocorrelation r (Fuller, 1976).
 WANDERS_WITHIN = 30
 PERSISTENT = (0.5, 0.95)  # an r below the first is never differenced, and one above the second always
 CLEAR_TREND = 6.63  # the square of a slope's t-ratio: the 1% point of chi-squared
 SEASONAL_LAGS = 6  # enough to whiten the airline model's season at n = 1,000
-GAP_ROUNDS = 3  # of predicting the gaps and fitting again
 # Changes are steadied if their size, over so many blocks, moves by this ratio, with this share of it along a line.
 SIZE_BLOCKS, CLEAR_GROWTH, STEADY_SHARE = 8, math.log(2), 0.6
 ALL_BUT_NOTHING = 1e-9  # of the spread: what is left after so many steps of arithmetic is their rounding
@@ -56,13 +51,6 @@ class Whitened(NamedTuple):
     filter: Prewhitening
 
 
-def _latest(series: Series) -> Series:
-    if len(series.values) <= STRETCH:
-        return series
-    latest = replace(series, regressors={}).take(slice(-STRETCH, None))
-    return series if latest.n < STRETCH // 8 or latest.is_constant else latest
-
-
 def _spacing(series: Series) -> int:
     """The commonest distance between values: a weekly series among daily ones has no neighbours at lag 1."""
     if 4 * series.gaps < series.n:
@@ -70,19 +58,11 @@ def _spacing(series: Series) -> int:
     return int(np.bincount(np.diff(np.flatnonzero(~np.isnan(series.values)))).argmax())
 
 
-def _checked(values: Floats, rounding: float) -> Series:
-    left = Series(values, rounding=rounding)
-    left.require(SHORTEST, "After the first values and those beside gaps are used up, prewhitening")
-    if left.is_constant:
-        raise deterministic("a trend or a repeating pattern")
-    return left
-
-
 def _difference(series: Series, spacing: int) -> Series:
     changes = np.empty(len(series.values))
     changes[:spacing] = np.nan
     np.subtract(series.values[spacing:], series.values[:-spacing], out=changes[spacing:])
-    return _checked(changes, 2 * series.resolution)
+    return checked(changes, 2 * series.resolution)
 
 
 @kernel(VECTOR, INT, reorder=True)
@@ -146,80 +126,10 @@ def _steadied(changes: Series) -> Series | None:
     return Series(values * weights, rounding=changes.resolution * float(weights.min()))
 
 
-@kernel(VECTOR, VECTOR, INT, FLOAT)
-def _filled(z: Floats, ar: Floats, stride: int, largest: float) -> Floats:
-    """With each gap replaced by its prediction from the past, which is kept within the range of the values."""
-    filled = z.copy()
-    for t in range(len(z)):
-        if math.isnan(z[t]):
-            prediction = 0.0
-            for j in range(min(len(ar), t // stride)):
-                prediction += ar[j] * filled[t - (j + 1) * stride]
-            filled[t] = min(max(prediction, -largest), largest)
-    return filled
-
-
-@kernel(VECTOR, VECTOR, VECTOR, INT)
-def _prediction_errors(z: Floats, filled: Floats, ar: Floats, stride: int) -> Floats:
-    """NaN at gaps, and until there is a value for every lag."""
-    start, errors = len(ar) * stride, z.copy()
-    for first in range(start, len(z), BLOCK):
-        block = errors[first : first + BLOCK]
-        for j in range(len(ar)):
-            past, weight = filled[first - (j + 1) * stride :], ar[j]
-            for t in range(len(block)):
-                block[t] -= weight * past[t]
-    begun = 0
-    while math.isnan(z[begun]):
-        begun += 1
-    errors[: begun + start] = math.nan
-    return errors
-
-
-def _factor(z: Floats, filled: Floats, stride: int, order: int) -> tuple[Floats, int]:
-    """The Cholesky factor for the observed values on their own lags, and how many there are."""
-    reach = order * stride
-    now = z[reach:]
-    columns = np.array([*(filled[reach - lag : -lag] for lag in range(stride, reach + 1, stride)), now])
-    if (absent := np.isnan(now)).any():
-        columns = columns[:, ~absent]
-    return cholesky(columns @ columns.T), columns.shape[1]
-
-
-def _coefficients(z: Floats, filled: Floats, stride: int, most: int) -> Floats:
-    """Least squares, at the order that AIC chooses with Hurvich and Tsai's (1989) correction for short series."""
-    factor, rows = _factor(z, filled, stride, most)
-    left, orders = (factor[-1, ::-1] ** 2).cumsum()[::-1], np.arange(most + 1)
-    penalty = 2 * orders * rows / np.maximum(rows - orders - 1, 1e-3)
-    order = int((rows * np.log(np.maximum(left, SINGULAR * left[0] + 1e-300)) + penalty).argmin())
-    if not order:
-        return np.zeros(0)
-    factor, _ = _factor(z, filled, stride, order)
-    return np.linalg.lstsq(factor[:-1, :-1].T, factor[-1, :-1])[0].astype(np.float64)
-
-
-def _autoregression(series: Series, stride: int, most: int, seasonal: bool = False) -> tuple[Series, int]:
-    """The residuals of an autoregression at lags of `stride`, and its order."""
-    sample = _latest(series).trimmed()
-    most = min(most, len(sample.values) // (4 * stride))
-    if not most:
-        return series, 0
-    mean, ar = float(np.nanmean(sample.values)), np.zeros(0)
-    z, largest = sample.values - mean, series.largest + abs(mean)
-    for _ in range(GAP_ROUNDS if sample.gaps else 1):
-        checkpoint()
-        ar = _coefficients(z, _filled(z, ar, stride, largest), stride, most)
-    if not len(ar) or (seasonal and ar[0] < 0):  # taking out the seasonal means leaves a little of that by itself
-        return series, 0
-    z = series.values - mean
-    errors = _prediction_errors(z, _filled(z, ar, stride, largest) if series.gaps else z, ar, stride)
-    return _checked(errors, series.resolution), len(ar)
-
-
 def whiten(series: Series) -> Whitened:
     """Difference while the series wanders, remove its line and seasons, and keep the residuals of an autoregression."""
     standard, spacing = series.standardized(SHORTEST, "Prewhitening"), _spacing(series)
-    seasons = find_seasons(_latest(series))
+    seasons = find_seasons(latest(series))
     periods = tuple(season.period for season in seasons if 2 * season.period <= len(series.values))
     values = standard.z if standard.observed is None else np.where(standard.observed, standard.z, np.nan)
     rounding = series.resolution / standard.scale + max(math.sqrt(series.n) * PRECISION, ALL_BUT_NOTHING)
@@ -233,11 +143,11 @@ def whiten(series: Series) -> Whitened:
         current, differences = _difference(current, spacing), differences + 1
         if not steadied and (steady := _steadied(current)):
             current, steadied = steady, True
-    stationary = _checked(values, current.resolution)
+    stationary = checked(values, current.resolution)
     for period in periods:  # a pattern that changes from cycle to cycle is not all in the means
-        stationary, _ = _autoregression(stationary, round(period), SEASONAL_LAGS, seasonal=True)
-    innovations, order = _autoregression(stationary, spacing, min(int(10 * math.log10(series.n)), stationary.n // 5))
+        stationary, _ = autoregression(stationary, round(period), SEASONAL_LAGS, seasonal=True)
+    innovations, order = autoregression(stationary, spacing, min(int(10 * math.log10(series.n)), stationary.n // 5))
     used = Prewhitening(
         differences=differences, steadied=steadied, detrended=detrended, periods=periods, ar_order=order
     )
-    return Whitened(stationary, innovations, used)
+    return Whitened(stationary, without_lines(innovations), used)
