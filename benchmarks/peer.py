@@ -16,6 +16,7 @@ from statsmodels.stats.diagnostic import acorr_breusch_godfrey, het_arch
 from statsmodels.stats.stattools import durbin_watson
 from statsmodels.tsa import stattools
 from statsmodels.tsa.arima_process import ArmaProcess
+from statsmodels.tsa.vector_ar.vecm import coint_johansen
 
 warnings.simplefilter("ignore")
 app = FastAPI()
@@ -35,6 +36,19 @@ class One(Options):
 
 class Many(Options):
     series: dict[str, list[float]]
+
+
+class Pair(BaseModel):
+    series: list[float]
+    other: list[float]
+    lags: int = 10
+    granger_lags: int = 10
+
+
+class Related(BaseModel):
+    series: list[float]
+    regressors: dict[str, list[float]]
+    lags: int | None = None
 
 
 class Model(BaseModel):
@@ -194,6 +208,26 @@ def add_routes(name, analysis):
         if analysis is transform:
             result.columns["time"] = frame.time.astype(str).tolist()
         return result
+
+
+@app.post("/v1/ccf", response_model=Reply)
+async def cross_correlations(body: Pair):
+    """Without prewhitening, which statsmodels lacks, and with Granger's tests at the one lag asked for."""
+    y, x = np.array(body.series), np.array(body.other)
+    sides = ((y, x), (x, y))
+    ahead, behind = (stattools.ccf(*side, adjusted=False, nlags=body.lags + 1) for side in sides)
+    tests = [stattools.grangercausalitytests(np.column_stack(side), [body.granger_lags]) for side in sides]
+    statistics = [test[body.granger_lags][0]["ssr_ftest"][0] for test in tests]
+    return reply(statistics[0], ccf=np.append(behind[:0:-1], ahead), granger=statistics)
+
+
+@app.post("/v1/cointegration", response_model=Reply)
+async def cointegration(body: Related):
+    levels = np.array([body.series, *body.regressors.values()]).T
+    search = "aic" if body.lags is None else None
+    statistic, p_value, _ = stattools.coint(levels[:, 0], levels[:, 1:], maxlag=body.lags, autolag=search)
+    traces = coint_johansen(levels, 0, body.lags or 1).trace_stat.real
+    return reply(statistic, p_value=[p_value], trace=traces)
 
 
 @app.post("/v1/simulate", response_model=Reply)

@@ -218,6 +218,9 @@ def test_two_series_are_matched_by_time(client):
 @pytest.mark.parametrize("route", ["ccf?other=b", "cointegration?regressors=b"])
 def test_series_that_never_overlap_are_refused(client, route):
     days = np.datetime64("2024-01-01") + np.arange(60)
-    lines = [f"{day},{value}," if t < 30 else f"{day},,{value}" for t, (day, value) in enumerate(zip(days, e(60, 1), strict=True))]
+    lines = [
+        f"{day},{value}," if t < 30 else f"{day},,{value}"
+        for t, (day, value) in enumerate(zip(days, e(60, 1), strict=True))
+    ]
     reply = client.post(f"/v1/{route}&column=a", content="\n".join(["day,a,b", *lines]))
     assert (reply.status_code, reply.json()["code"]) == (422, "no_overlap")

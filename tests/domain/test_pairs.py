@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.signal import lfilter
-from statsmodels.tsa import coint_tables, stattools
+from statsmodels.tsa import adfvalues, coint_tables, stattools
 from statsmodels.tsa.vector_ar.vecm import coint_johansen
 
 from service.domain.analyses import dickey_fuller
@@ -78,12 +78,16 @@ def test_granger_matches_explicit_regressions(led, gaps):
     for test, (target, other) in ((ours.other_leads, (y, x)), (ours.series_leads, (x, y))):
         rows = np.column_stack([side[3 - k : 300 - k] for side in (target, other) for k in range(4)])
         rows = rows[np.isfinite(rows).all(axis=1)]
-        small, large = (sm.OLS(rows[:, 0], sm.add_constant(rows[:, at])).fit() for at in ([1, 2, 3], [1, 2, 3, 5, 6, 7]))
+        small, large = (
+            sm.OLS(rows[:, 0], sm.add_constant(rows[:, at])).fit() for at in ([1, 2, 3], [1, 2, 3, 5, 6, 7])
+        )
         assert_allclose([test.statistic, test.p_value, test.df], large.compare_f_test(small), rtol=1e-8)
         assert test.residual_df == large.df_resid
 
 
-@pytest.mark.parametrize(("statistic", "df", "residual_df"), [(4, 3, 50), (1e6, 3, 139), (300, 10, 10**4), (2e3, 1, 10**4)])
+@pytest.mark.parametrize(
+    ("statistic", "df", "residual_df"), [(4, 3, 50), (1e6, 3, 139), (300, 10, 10**4), (2e3, 1, 10**4)]
+)
 def test_f_tail_matches_mpmath(statistic, df, residual_df):
     x = mpmath.mpf(residual_df) / (residual_df + df * statistic)
     exact = mpmath.log10(mpmath.betainc(residual_df / 2, df / 2, 0, x, regularized=True))
@@ -131,7 +135,12 @@ def test_units_and_levels_do_not_matter(led, scale, offset):
 
     def numbers(pair):
         compared, tested = ccf(pair), cointegration(pair)
-        return [compared.statistic, compared.other_leads.statistic, tested.engle_granger.statistic, tested.rows[0].p_value]
+        return [
+            compared.statistic,
+            compared.other_leads.statistic,
+            tested.engle_granger.statistic,
+            tested.rows[0].p_value,
+        ]
 
     assert_allclose(numbers(together(y * scale + offset, x / scale + offset)), numbers(together(y, x)), rtol=1e-4)
 
@@ -161,7 +170,7 @@ def test_engle_granger_matches_statsmodels(trend, code, lags):
 
 @pytest.mark.parametrize("count", [7, 12])
 def test_engle_granger_beyond_six_series_meets_the_critical_values(count):
-    critical = stattools.mackinnoncrit(count, "c")
+    critical = adfvalues.mackinnoncrit(count, "c")
     p_values = [dickey_fuller.asymptotic_p(value, "constant", count).value for value in critical]
     assert_allclose(p_values, [0.01, 0.05, 0.1], rtol=0.05)
 

@@ -76,10 +76,14 @@ def test_adf_meets_mackinnons_critical_values_for_25_rows(trend, critical):
     assert np.interp(critical, column(tests, "statistic"), column(tests, "p_value")) == pytest.approx(0.05, abs=0.008)
 
 
-@pytest.mark.parametrize(("share", "count"), [(0.99, 3), (0.4, 3), (0.3, 20), (0.1, 20), (0.011, 500), (0.008, 500), (0.3, 500)])
+@pytest.mark.parametrize(
+    ("share", "count"), [(0.99, 3), (0.4, 3), (0.3, 20), (0.1, 20), (0.011, 500), (0.008, 500), (0.3, 500)]
+)
 def test_fishers_g_matches_mpmath(share, count):
     with mpmath.workdps(60):
-        terms = (mpmath.binomial(count, j) * (1 - j * mpmath.mpf(share)) ** (count - 1) for j in range(1, int(1 / share) + 1))
+        terms = (
+            mpmath.binomial(count, j) * (1 - j * mpmath.mpf(share)) ** (count - 1) for j in range(1, int(1 / share) + 1)
+        )
         exact = float(sum((-1) ** j * term for j, term in enumerate(terms)))
     assert fisher_p(share, count) == pytest.approx(exact, rel=1e-7, abs=0)
 

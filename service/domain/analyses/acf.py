@@ -104,10 +104,6 @@ class Acf(Analysis):
         return self.rows
 
 
-def default_acf_lags(n: int) -> int:
-    return max(1, min(int(10 * math.log10(n)), n - 1))
-
-
 @gate
 def acf(series: Series, lags: Count | None = None, alpha: Alpha = 0.05) -> Acf:
     """Autocorrelations about the overall mean, partial autocorrelations, and three significance bands."""

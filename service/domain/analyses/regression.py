@@ -156,15 +156,15 @@ def _autoregressive(series: Series, fitted: LeastSquares) -> Estimate:
         covariance = np.full((k + 1, k + 1), np.nan)
     errors = np.sqrt(((solver @ covariance[1:, 1:]) * solver).sum(axis=1))
     return Estimate(
-        fitted.coefficients + solver @ found.coefficients * size / fitted.units,
-        errors * size / fitted.units,
-        np.full(k, np.nan),
-        replace(fitted.residuals, values=found.residuals * size),
-        1 - (1 - fitted.r_squared) * (1 + float(found.coefficients @ found.coefficients)),
-        found.sigma * size,
-        found.log_likelihood - n * math.log(size),
-        float(found.factors.ar[0]),
-        math.sqrt(covariance[0, 0]),
+        coefficients=fitted.coefficients + solver @ found.coefficients * size / fitted.units,
+        std_errors=errors * size / fitted.units,
+        hac_errors=np.full(k, np.nan),
+        residuals=replace(fitted.residuals, values=found.residuals * size),
+        r_squared=1 - (1 - fitted.r_squared) * (1 + float(found.coefficients @ found.coefficients)),
+        sigma=found.sigma * size,
+        log_likelihood=found.log_likelihood - n * math.log(size),
+        rho=float(found.factors.ar[0]),
+        rho_error=math.sqrt(covariance[0, 0]),
     )
 
 

@@ -191,13 +191,15 @@ def spectrum(series: Series, alpha: Alpha = 0.05) -> Spectrum:
     power, variance = periodogram(standard), standard.scale * standard.scale
     detrended = _without_trend(series, power)
     rows = _peaks(series, power, power if detrended is None else detrended, variance)
+    with np.errstate(over="ignore", invalid="ignore"):  # a power too large for float64 is shown as null
+        scaled = power * variance
     return Spectrum(
         data=series.data,
         notes=series.notes + _trend_note(series, detrended is not None, rows[0], alpha),
         whiteness=whiteness(standard, power, alpha),
         rows=rows,
         frequency=read_only(np.arange(1, len(power) + 1) / len(series.values)),
-        power=read_only(power * variance),
+        power=read_only(scaled),
         _relative_power=read_only(power),
         _log10_variance=2 * math.log10(standard.scale),
     )

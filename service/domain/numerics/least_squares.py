@@ -131,9 +131,11 @@ def least_squares(series: Series, trend: Trend, spare: int) -> LeastSquares:
     if math.isinf(left.largest):
         raise Unanswerable("out_of_range", "The residuals are too large for float64. Rescale the series.")
     r_squared = max(1 - (size / total) ** 2, 0.0)
+    with np.errstate(over="ignore"):  # a coefficient too large for float64 is shown as null
+        coefficients = coefficients * units / response_unit
     return LeastSquares(
         names=names,
-        coefficients=coefficients * units / response_unit,
+        coefficients=coefficients,
         residuals=left,
         basis=basis,
         solver=solver,

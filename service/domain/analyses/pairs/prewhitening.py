@@ -105,7 +105,7 @@ def _without_terms(series: Series, periods: tuple[float, ...], spacing: int) -> 
         time[np.isnan(values)] = np.nan
         for period in periods:
             values, time = _without_season(values, period), _without_season(time, period)
-        slope, intercept = float(np.nansum(values * time) / np.nansum(time * time)), 0.0
+        slope, intercept = float(np.nansum(values * time) / max(np.nansum(time * time), 1)), 0.0
     values = values - intercept - slope * time
     return values, True, _line_and_memory(values, spacing)[3] if periods else memory
 
