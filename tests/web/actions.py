@@ -16,7 +16,7 @@ VALUES = simulate(Model(ar=[0.7], mean=50), 200, seed=1).paths[0].round(3).tolis
 SECTION = ".workspace:not([hidden])"
 PHONE = {"width": 320, "height": 568}
 # What only someone with a terminal could act on: option=value, a quoted field, a setting or a JSON path.
-CURL_WORDS = re.compile(r"\w=\w|`|LAGWISE_|\bmodel\.\w|\bmax_\w")
+CURL_WORDS = re.compile(r"\w=\w|`|LAGWISE_|\bmodel\.\w|\bmax_\w|curl|@")
 
 
 def finished(page):
@@ -63,8 +63,18 @@ def upload(page, text, name="data.csv"):
     page.locator("#file").set_input_files({"name": name, "mimeType": "text/csv", "buffer": text.encode()})
 
 
+def visit(page, server, fragment):
+    """Open the page, or change its address if it is open. Firefox's driver would wait for a load that never comes."""
+    if page.url.startswith(server):
+        page.evaluate(
+            "(hash) => new Promise((done) => { onhashchange = () => done(); location.hash = hash; })", fragment
+        )
+    else:
+        page.goto(f"{server}/#{fragment}")
+
+
 def open_model(page, server, model, **more):
-    page.goto(f"{server}/#simulate?request={quote(json.dumps({'model': model, **more}))}")
+    visit(page, server, f"simulate?request={quote(json.dumps({'model': model, **more}))}")
 
 
 def rows_of(page, title):

@@ -1,6 +1,7 @@
 """A real browser, whose pages may log no error and ask nothing of any other host.
 
-It is Chromium, or Firefox where LAGWISE_TEST_BROWSER is `firefox`.
+It is Chromium, or Firefox where LAGWISE_TEST_BROWSER is `firefox`. Firefox ESR 153 needs an older Playwright, such
+as 1.58: 1.66 sends it a command that it does not know.
 """
 
 import os
@@ -21,6 +22,9 @@ CHROMIUM_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+FIREFOX_SETTINGS = {
+    "browser.sessionhistory.max_total_viewers": 0
+}  # its driver loses a page that Back takes from memory
 KEY = "page-test-key"
 
 expect.set_options(timeout=20_000)
@@ -35,7 +39,9 @@ def browser():
         pytest.skip(f"There is no {name} on PATH.")
     with sync_playwright() as playwright:
         if name == "firefox":
-            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+            yield playwright.firefox.launch(
+                executable_path=path, channel="moz-firefox", firefox_user_prefs=FIREFOX_SETTINGS
+            )
         else:
             yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 

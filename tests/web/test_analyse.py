@@ -23,6 +23,7 @@ from tests.web.actions import (
     run_command,
     settled,
     upload,
+    visit,
     watch_plots,
 )
 
@@ -78,6 +79,10 @@ def test_the_service_reads_what_is_pasted(page, server, tmp_path):
         if choose_view(page, "Series").locator(".save-data").is_visible():
             (tmp_path / "pasted.txt").write_bytes(download(page, "pasted.txt"))
         assert reply(page, tmp_path)["series"] == values, text
+        assert not CURL_WORDS.search(" ".join(choose_view(page, "Evidence").locator(".notes").all_inner_texts()))
+    paste(page, "hello")
+    expect(problem(page)).to_have_text("The data is one line, and 'hello' is not a list of numbers.")
+    expect(page.get_by_label("Column name")).to_be_hidden()
 
 
 def test_the_first_series_shown_is_the_one_meant(page, server):
@@ -159,7 +164,7 @@ def test_the_forecast_has_distinct_limits_a_backtest_and_the_verdicts_model(page
 def test_a_view_of_two_series_says_when_there_is_only_one(page, server):
     page.goto(f"{server}/#analyse?example=noise&view=ccf")
     expect(problem(page)).to_contain_text("needs a second series")
-    page.goto(f"{server}/#analyse?example=prices&view=cointegration")
+    visit(page, server, "analyse?example=prices&view=cointegration")
     expect(page.get_by_role("checkbox", name="crude")).to_be_checked()
     assert rows_of(page, "Tests")[0]["Test"] == "Engle-Granger"
 

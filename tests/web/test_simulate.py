@@ -22,6 +22,7 @@ from tests.web.actions import (
     rows_of,
     run_command,
     settled,
+    visit,
     watch_plots,
 )
 
@@ -92,7 +93,7 @@ def test_the_state_outlives_a_reload_a_new_tab_and_a_visit_to_the_docs(page, ser
 
 def test_a_mangled_address_still_gives_a_page(page, server):
     for request in ("{", "null", "7", '{"model":7}', '{"model":{"ar":3,"cycles":[null,1],"seasonal":null}}'):
-        page.goto(f"{server}/#simulate?view=nothing&request={request}")
+        visit(page, server, f"simulate?view=nothing&request={request}")
         page.get_by_label("Process").select_option("MA(1)")
         expect_equation(page, "Y(t) = e(t) + 0.8 e(t-1)")
 

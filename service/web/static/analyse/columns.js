@@ -1,18 +1,18 @@
 // Which series a source holds, and which to show first.
 
-import { json } from "../shared/api.js";
+import { Problem, outcome } from "../shared/api.js";
 
 const LIKELY_COLUMN = /^(value|close)$/i;
 
-/** {names, first}. `names` is null where a table is too large to list. An empty `first` leaves it to the service. */
+/** {names, first}. `names` is null where there are several that cannot be listed. `first` is the one to start with. */
 export async function findColumns(source, reading, signal) {
   // A batch has a row for each series. An ACF is quick, and has a problem with a column that is constant.
-  const request = { route: "batch/acf", query: { ...reading, lags: 1, format: "rows" }, source };
-  const rows = await json(request, signal).catch((error) => {
-    if (!error.isFinal) throw error;
-    return null;
-  });
-  if (!rows) return { names: null, first: "" };
+  const query = { ...reading, lags: 1 };
+  const rows = await outcome({ route: "batch/acf", query: { ...query, format: "rows" }, source }, signal);
+  if (rows instanceof Problem) {
+    const { pointer } = await outcome({ route: "acf", query, source }, signal);
+    return { names: pointer === "/column" ? null : [], first: "" };
+  }
   if (rows.length < 2) return { names: [], first: "" };
   const names = rows.map((row) => row.name);
   const varying = rows.filter((row) => !row.problem).map((row) => row.name);

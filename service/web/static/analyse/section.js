@@ -2,7 +2,7 @@
 
 import { Activity } from "../shared/activity.js";
 import { hashOf, remember } from "../shared/address.js";
-import { json } from "../shared/api.js";
+import { Problem, outcome } from "../shared/api.js";
 import { byId } from "../shared/dom.js";
 import { partition, searchOf, spelledAll } from "../shared/options.js";
 import { Viewer } from "../shared/viewer.js";
@@ -47,16 +47,7 @@ async function selectSeries(signal) {
   const column = isListed ? (reading.column ?? "") : first;
   showColumns(names, column);
   viewer.columns = names && names.filter((name) => name !== column);
-  return { ...reading, ...table, column };
-}
-
-async function diagnose(query, signal) {
-  try {
-    return { diagnosis: await json({ route: "diagnose", query, source }, signal) };
-  } catch (problem) {
-    if (!problem.isFinal) throw problem;
-    return { problem };
-  }
+  return { ...reading, ...table, column, aggregate: reading.step && reading.aggregate };
 }
 
 async function analyse(signal) {
@@ -69,13 +60,14 @@ async function analyse(signal) {
   }
   const query = await selectSeries(signal);
   activity.say("Testing and fitting…");
-  const { diagnosis, problem } = await diagnose(query, signal);
-  if (diagnosis) showVerdict(source.title, diagnosis, follow);
+  const diagnosis = await outcome({ route: "diagnose", query, source }, signal);
+  const hasVerdict = !(diagnosis instanceof Problem);
+  if (hasVerdict) showVerdict(source.title, diagnosis, follow);
   activity.say("Drawing…");
   // With the transforms that the verdict suggests, `fit` finds the verdict's own model.
-  const fitted = diagnosis && viewer.view.route === "fit" ? { transform: diagnosis.suggested_transform } : {};
+  const fitted = hasVerdict && viewer.view.route === "fit" ? { transform: diagnosis.suggested_transform } : {};
   await viewer.show(source, { ...query, ...fitted }, signal);
-  if (problem) showNoVerdict(source.title, problem, follow);
+  if (!hasVerdict) showNoVerdict(source.title, diagnosis, follow);
   if (isNew && NARROW.matches) results.scrollIntoView();
 }
 

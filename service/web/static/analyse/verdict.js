@@ -2,7 +2,7 @@
 
 import { hashOf } from "../shared/address.js";
 import { button, byId, capitalized } from "../shared/dom.js";
-import { adviceButtons, explained, withoutAdvice } from "../shared/words.js";
+import { adviceButtons, explained, plain } from "../shared/words.js";
 
 const LONGEST_FITTED_PATH = 5000;
 
@@ -27,7 +27,7 @@ export function showVerdict(title, diagnosis, follow) {
   show({
     eyebrow: parts.filter(Boolean).join(" · "),
     name: capitalized(diagnosis.headline),
-    summary: withoutAdvice(diagnosis.summary, advice),
+    summary: plain(diagnosis.summary, advice),
     buttons: [...adviceButtons(advice, follow), ...(model ? [simulateButton(diagnosis)] : [])],
   });
 }

@@ -84,8 +84,8 @@ export async function send(request, signal) {
   }
 }
 
-/** A JSON reply. It is kept with its source, as is a final refusal, so that the data is not sent again for it. */
-export async function json(request, signal) {
+/** A JSON reply, or the Problem of a final refusal. It is kept with its source, so that the data is sent only once. */
+export async function outcome(request, signal) {
   const kept = (request.source.replies ??= new Map());
   const url = urlOf(request);
   if (!kept.has(url)) {
@@ -97,6 +97,11 @@ export async function json(request, signal) {
     }
   }
   signal.throwIfAborted();
-  if (kept.get(url) instanceof Problem) throw kept.get(url);
   return kept.get(url);
+}
+
+export async function json(request, signal) {
+  const reply = await outcome(request, signal);
+  if (reply instanceof Problem) throw reply;
+  return reply;
 }

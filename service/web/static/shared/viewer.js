@@ -13,7 +13,7 @@ import { showPlot } from "./plot.js";
 import { Reproduce } from "./reproduce.js";
 import { settingControls, withDefaults } from "./settings.js";
 import { table } from "./table.js";
-import { adviceButtons, withoutAdvice } from "./words.js";
+import { adviceButtons, plain } from "./words.js";
 
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 const REDRAW_AFTER = 30; // pixels of change in width
@@ -144,7 +144,7 @@ export class Viewer {
     showPlot(image, svg, view.strip);
     image.alt = `${view.title} plot. ${reply.conclusion ?? ""}`.trim();
     const note = ({ message, advice }) =>
-      element("li", {}, element("span", {}, withoutAdvice(message, advice)), ...adviceButtons(advice, this.follow));
+      element("li", {}, element("span", {}, plain(message, advice)), ...adviceButtons(advice, this.follow));
     this.#find(".notes").replaceChildren(...(reply.notes ?? []).map(note));
     const tables = Object.entries(view.tables?.(reply) ?? {}).filter(([, rows]) => rows?.length);
     this.#find(".tables").replaceChildren(...tables.map(([title, rows]) => table(title, rows)));

@@ -4,6 +4,7 @@ import { button, capitalized } from "./dom.js";
 
 const FIELD_PATH = /^[a-z_]+(\.\w+|\[\d+\])*(:|(?= should | is ))/;
 const SETTING_NAME = /(?<=limit) [a-z]+(_[a-z]+)+|,? or raise LAGWISE_\w+/g;
+const FOR_THE_TERMINAL = /(?<=\.) (curl |To send a file with curl|Send \{).*/s;
 const SPELLINGS = {
   "p value": "p-value",
   "std error": "standard error",
@@ -20,15 +21,19 @@ const ACRONYMS = /\b(p?acf|ccf|hac|adf|kpss|mase|rmse|aicc?|bic)\b/g;
 /** A field's name as a heading. */
 export function heading(name) {
   let words = name.replaceAll("_", " ");
-  for (const [plain, spelling] of Object.entries(SPELLINGS)) words = words.replace(plain, spelling);
+  for (const [lower, spelling] of Object.entries(SPELLINGS)) words = words.replace(lower, spelling);
   words = words.replace(ACRONYMS, (word) => word.toUpperCase());
   return /^(p-value|df|n|t)$/.test(words) ? words : capitalized(words);
 }
 
-/** A message without its last sentence, if that is advice, which the page makes a button. */
-export function withoutAdvice(message, advice) {
+/** A message without what it says of curl and the server's settings, or its advice, which the page makes a button. */
+export function plain(message, advice) {
   const start = advice ? message.lastIndexOf(` ${advice.action}`) : -1;
-  return start < 0 ? message : message.slice(0, start);
+  const text = start < 0 ? message : message.slice(0, start);
+  return text
+    .replace(SETTING_NAME, "")
+    .replace(FOR_THE_TERMINAL, "")
+    .replace(/^The body\b/, "The data");
 }
 
 export const adviceButtons = (advice, follow) => (advice ? [button(advice.action, () => follow(advice))] : []);
@@ -46,7 +51,7 @@ function labelOf(control) {
 
 /** A refusal in the page's terms. `control` is the field that it is about, if any. */
 export function explained(problem, control) {
-  const text = withoutAdvice(problem.message, problem.advice).replace(SETTING_NAME, "");
+  const text = plain(problem.message, problem.advice);
   if (!FIELD_PATH.test(text)) return control ? `${labelOf(control)}: ${text}` : text;
   const [path, , joint] = FIELD_PATH.exec(text);
   const rest = text.slice(path.length);
