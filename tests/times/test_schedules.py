@@ -137,6 +137,12 @@ def test_a_very_late_stamp_takes_the_free_slot(minutes):
     assert (series.gaps, series.data.step, codes(series)) == (0, "PT1H", {"time_jitter"})
 
 
+def test_a_third_of_the_stamps_may_be_late():
+    late = pd.to_timedelta([17 + at % 9 if at % 3 == 0 else 0 for at in range(99)], "s")
+    series = on(each("min", 99) + late)
+    assert (series.gaps, series.time.future(1).label(0)) == (0, "2021-02-03T01:39:00")
+
+
 def test_a_collector_that_restarts_goes_on_in_its_new_phase():
     series = on(each("5min", 200).append(each("5min", 100, "2021-02-03 18:02:30")))
     assert (series.data.step, series.time.future(1).label(0)) == ("PT5M", "2021-02-04T02:22:30")

@@ -117,6 +117,7 @@ def test_a_refusal_names_the_cell(cells, words):
         ("Date;Time", "%F 00:00:00;1899-12-30 %T"),
         ("Date;Time", "%Y%m%d;%H%M"),
         ("Date;Time", "%Y%m%d;%H%M%S"),
+        ("date;hour;minute", "%F;%-H;%-M"),
         ("Date;Interval", "%F;%H:%M - 23:59"),
     ],
 )
@@ -126,8 +127,9 @@ def test_a_date_and_a_time_in_separate_cells(header, form, direction):
     assert instants(series.time) == HALF_HOURS
 
 
-def test_a_time_of_day_as_a_fraction():
-    rows = [f"{moment:%F},{(moment.hour * 60 + moment.minute) / 1440:.6f}" for moment in HALF_HOURS]
+def test_a_spreadsheets_day_and_fraction_of_a_day():
+    days = [(moment - datetime(1899, 12, 30)) / timedelta(days=1) for moment in HALF_HOURS]
+    rows = [f"{int(day)},{day % 1:.6f}" for day in days]
     assert instants(on(rows, "Date,Time").time) == HALF_HOURS
 
 
@@ -137,7 +139,15 @@ def test_a_time_of_day_past_midnight_is_on_the_next_day(clock):
     assert (series.data.end, series.gaps, in_file_order(series)) == ("2024-05-15T03:00:00", 0, True)
 
 
-@pytest.mark.parametrize(("name", "cells"), [("sunrise", "06:10|06:08|06:07|06:05"), ("time", "120|135|118|140")])
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("sunrise", "06:10|06:08|06:07|06:05"),
+        ("time", "120|135|118|140"),
+        ("time", "20:10|31:00|26:45"),
+        ("Run time", "2:10|3:00"),
+    ],
+)
 def test_other_clocks_and_numbers_do_not_refine_a_date(name, cells):
     rows = [f"2024-05-1{day},{cell}" for day, cell in enumerate(cells.split("|"))]
     assert on(rows, f"date,{name}").data.start == "2024-05-10"
@@ -167,6 +177,18 @@ def test_a_column_of_zones(zone, day, header, form):
     series = on(slots.delete(54).tz_convert(zone).strftime(form), header)
     assert (instants(series.time), series.gaps, in_file_order(series)) == (list(slots.tz_localize(None)), 1, True)
     assert "time_zone" in codes(series)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda at: f"{at:%F %R},{bool(at.dst())}",
+        lambda at: f"{at:%F %R},x".replace(" 02:", " 2A:" if at.dst() else " 2B:"),
+    ],
+)
+def test_other_marks_of_summer_time_do_not_split_the_series(spell):
+    series = on(map(spell, pd.date_range("2023-10-29", periods=24, freq="15min", tz="Europe/Berlin")), "time,flag")
+    assert (series.n, series.gaps, in_file_order(series)) == (24, 0, True)
 
 
 def test_labels_that_look_like_zones_are_still_labels():

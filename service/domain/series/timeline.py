@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 from service.domain.numerics.kernels import Floats
 from service.domain.results import rendered_as
 from service.domain.series.schedule.rules import Points, Schedule, every
-from service.domain.series.step import DAY, US_PER_DAY, US_PER_SECOND, YEAR, Step, describe_duration
-
-__all__ = ["DAY", "US_PER_DAY", "YEAR", "Step", "Timeline", "Times", "describe_duration"]
+from service.domain.series.step import US_PER_DAY, US_PER_SECOND, YEAR, Step
 
 LAST_INSTANT = int(np.datetime64("9999-12-31T23:59:59", "us").astype(np.int64))
 # Enough of the latest times to tell which pass of a repeated hour the last is in.

@@ -52,7 +52,7 @@ def separating_columns(table: Table, candidates: Sequence[int], times: RowTimes)
             timed &= ~mask
     key = pl.Series(points[timed]).hash()
     repeats = left = len(key) - key.n_unique()
-    if repeats < max(2, len(key) / 20):
+    if repeats < max(2, len(key) / 20) or (2 * repeats < len(key) and times.repeats_one_hour()):
         return []
     table.load(candidates)
     hashes = {index: _text(table, index).filter(timed).hash() for index in candidates}

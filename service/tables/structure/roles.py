@@ -9,7 +9,8 @@ import numpy as np
 from service.tables.structure.cells import DATE, EMPTY, NUMBER, TEXT, plain_name, year_in
 from service.tables.table import Table
 from service.tables.times.column import RowTimes
-from service.tables.times.parts import DATE_NAME, PART_OF, TimeSource, is_clock, unnamed_parts, with_parts
+from service.tables.times.daytime import is_clock
+from service.tables.times.parts import DATE_NAME, PART_OF, TimeSource, unnamed_parts, with_parts
 from service.tables.times.patterns import MONTHS, TIME_WORDS, names_time, time_words
 
 _INDEX_NAMES = frozenset(["index", "idx", "id", "#", "no", "no.", "nr", "row", "rownames", "obs", "unnamed: 0"])

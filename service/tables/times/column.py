@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
-from service.domain.series.step import US_PER_DAY, US_PER_SECOND
+from service.domain.series.step import US_PER_DAY, US_PER_HOUR, US_PER_SECOND
 from service.tables.structure.cells import DATE, MISSING, NUMBER, kinds_of
 from service.tables.table import Column, Place, Rows, as_text, bad_cell
 from service.tables.times.codes import decoded
@@ -47,6 +47,14 @@ class RowTimes(NamedTuple):
     @property
     def is_calendar(self) -> bool:
         return self.points.dtype.kind == "i"
+
+    def repeats_one_hour(self) -> bool:
+        """Whether local times repeat only within one hour of many, as they do when the clocks go back."""
+        if not self.is_calendar or self.utc:
+            return False
+        ordered = np.sort(self.points)
+        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+        return bool(len(repeated) and np.ptp(repeated) < US_PER_HOUR < np.ptp(ordered))
 
     def take(self, rows: Rows) -> "RowTimes":
         absent, summaries = (None if mask is None else mask[rows] for mask in (self.absent, self.summaries))
@@ -163,6 +171,3 @@ def read_times(column: Column, title: str, place: Place, locale: Locale, expecte
         if DATE in kinds or NUMBER not in kinds:
             return _from_text(column, title, place, expected)
     return _from_numbers(read_numbers(column, title, place, locale).values, title, place, expected)
-
-
-Times = RowTimes  # until tables/structure uses the new name

@@ -14,7 +14,8 @@ from service.tables.times.codes import PER_YEAR
 from service.tables.times.column import RowTimes, read_times
 from service.tables.times.daytime import (
     HOUR_NAMES,
-    clock_column,
+    MINUTE_NAMES,
+    clock_columns,
     has_clocks,
     is_clock,
     read_date_and_clock,
@@ -24,8 +25,6 @@ from service.tables.times.patterns import MONTHS
 from service.tables.times.zones import in_utc, zone_column
 from service.tables.values.numbers import Locale
 
-__all__ = ["DATE_NAME", "PART_OF", "TimeSource", "is_clock", "read_source", "unnamed_parts", "with_parts"]
-
 _PARTS = {
     "year": "year yr yy yyyy #yy jahr année annee año ano anno jaar år rok",
     "month": "month mo mon mm monat mois mes mês mese maand måned månad miesiąc period",
@@ -33,7 +32,7 @@ _PARTS = {
     "week": "week wk woche kw kalenderwoche semaine semana settimana uke uge vecka tydzień",
     "day": "day dd dy da doy tag jour dia día giorno dag dzień",
     "hour": HOUR_NAMES,
-    "minute": "minute mn",
+    "minute": MINUTE_NAMES,
 }
 PART_OF = {name: part for part, names in _PARTS.items() for name in names.split()}
 DATE_NAME = re.compile(r"(?i)date|datum|fecha|timestamp").search
@@ -84,9 +83,8 @@ def with_parts(table: Table, index: int) -> TimeSource:
         return _year_with_parts(table, index)
     if table.kinds[index] != DATE and not DATE_NAME(name):
         return TimeSource((index,))
-    clock = clock_column(table, index)
-    parts = (index,) if clock is None else (index, clock)
-    zone = zone_column(table, parts) if clock is not None or has_clocks(table.samples[index]) else None
+    parts = (index, *clock_columns(table, index))
+    zone = zone_column(table, parts) if len(parts) > 1 or has_clocks(table.samples[index]) else None
     return TimeSource(parts) if zone is None else TimeSource((*parts, zone), has_zone=True)
 
 
@@ -146,7 +144,7 @@ def _read_column(table: Table, index: int, locale: Locale) -> RowTimes:
 def _read_parts(table: Table, source: TimeSource, locale: Locale) -> RowTimes:
     title = f"columns {listed(table.names[index] for index in source.parts)}"
     if source.within_year is None:
-        times = read_date_and_clock(table, source.parts[0], source.parts[1], title, locale)
+        times = read_date_and_clock(table, source.parts[0], source.parts[1:], title, locale)
     else:
         times = read_times(_year_and_parts(table, source), title, table.place, locale, source.within_year)
     return times._replace(notes=(Note("time_format", f"The times were put together from {title}."), *times.notes))

@@ -33,6 +33,8 @@ _TIDYING = (
     (r"\s?(?:utc|gmt)([-+])", "${1}"),
     (r"([-+][0-9]{4}) utc$", "${1}"),
     (r"\s?(?:utc|gmt)$", "z"),
+    # German grid operators call the two passes of the repeated hour 2A and 2B.
+    (r"( 0?2)[ab]:", "${1}:"),
     # 1. 2. 2024, and clocks such as 9.30 or 9h30.
     (r"^([0-9]+)\. ([0-9]+)\. ", "${1}.${2}."),
     (r"([ t][0-9]{1,2})[.h]([0-9]{2})$", "${1}:${2}"),

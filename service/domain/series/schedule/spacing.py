@@ -15,6 +15,8 @@ JITTER = 0.25
 MOST_MISFITS = 0.2
 # and at least this share of neighbours are one step apart (a fifth are, where times come at random).
 LEAST_ADJACENT = 0.4
+# Distances that vary by half a step either way leave about a quarter of neighbours in the wrong slots.
+MOST_UNEVEN = 0.05
 # After an outage of more steps than this, a collector starts again at any phase.
 LONGEST_IN_PHASE = 10
 # The step and the phase are chosen to suit the times, so about this many fit whatever they are.
@@ -52,12 +54,12 @@ def _roundest(size: float, tolerance: float, calendar: bool) -> float:
 def usual_distance(distances: Points) -> float | None:
     """The step, if there is one. Gaps only lengthen distances, so it is among the shorter ones."""
     sample = np.sort(distances[:: len(distances) // _SAMPLE | 1])
-    short = sample[len(sample) // 4]
-    if sample[len(sample) // 10] == short == sample[len(sample) // 2] and _is_calendar(distances):
+    short, middle = sample[len(sample) // 4], sample[len(sample) // 2]
+    if sample[len(sample) // 10] == middle and _is_calendar(distances):
         return float(short)
-    size = float(short)
-    for _pass in range(2):  # the first is too short where the jitter is wide
-        size = float(sample[(sample > 0.6 * size) & (sample < 1.5 * size)].mean())
+    # Late stamps shorten some distances, so the middle one is the better guess, unless it spans a gap.
+    guess = middle if middle < 1.7 * short else short
+    size = float(sample[(sample > 0.55 * guess) & (sample < 1.5 * guess)].mean())
     if size < 1e-100 or distances.max() > size * 2**52:
         return None
     jumps = np.rint(distances / size)
@@ -102,14 +104,18 @@ def fit_steady(points: Points, distances: Points, size: float) -> Fit | None:
             return fit_lattice(points, int(size)) if is_believable(jumps, np.zeros(0, bool)) else None
     schedule = steady(size, _origin(points, size), _is_calendar(points))
     misses = distances / size
-    jumps = np.rint(misses)
+    jumps = np.ceil(misses - 0.5)  # a step and a half is one, as where the clocks go forward between even hours
     np.abs(np.subtract(misses, jumps, out=misses), out=misses)
     is_exact = bool(misses.max() <= 1e-6)
     if not is_exact:
         slots = schedule.slots(points)
         steps = np.diff(slots)
-        is_misfit = np.abs(points - schedule.times(slots)) > JITTER * size
-        if np.count_nonzero(steps != 1) <= np.count_nonzero(jumps != 1) and is_believable(steps, is_misfit):
+        uneven = np.count_nonzero(steps != 1)
+        # A long run with one time to each slot is on schedule, however late within their slots the times are.
+        fills_slots = len(steps) >= _RECENT and uneven <= MOST_UNEVEN * len(steps)
+        if uneven <= np.count_nonzero(jumps != 1) and (
+            fills_slots or is_believable(steps, np.abs(points - schedule.times(slots)) > JITTER * size)
+        ):
             return Fit(schedule, slots, is_exact=False)
     if not is_believable(jumps, (misses > JITTER) & (jumps <= LONGEST_IN_PHASE)):
         return None
