@@ -2,21 +2,24 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.domain.gate import Alpha, gate
-from service.domain.modelling.decomposition.event import Event
-from service.domain.modelling.decomposition.excursions import Excursions, longest_burst, merged
+from service.domain.modelling.decomposition.event import LASTING, Event
+from service.domain.modelling.decomposition.excursions import Excursions, merged
 from service.domain.modelling.decomposition.lasting.changes import (
     Trend,
     broken_trend,
+    distinct,
     variance_shifts,
     with_durations,
 )
-from service.domain.modelling.decomposition.patterns import seasonal_pattern
+from service.domain.modelling.decomposition.patterns import Pattern, bends_pattern, pattern_without, seasonal_pattern
 from service.domain.modelling.decomposition.prediction import expectations
-from service.domain.modelling.decomposition.robust import Observed, median_slope, quantile, turbulence, usual_move
+from service.domain.modelling.decomposition.robust import Observed, local_size, median_slope, quantile, usual_move
 from service.domain.modelling.decomposition.runs import flatlines, gaps, silences
 from service.domain.modelling.decomposition.tails import Tail, fit_tail
 from service.domain.modelling.seasons.find import Season, find_seasons
@@ -142,6 +145,56 @@ def _is_on_the_way(event: Event, shift: Event) -> bool:
     return (event.stop == shift.start and 0 < share < 1) or (event.start == shift.start and -1 < share < 0)
 
 
+class _Parts(NamedTuple):
+    """One round of the work, on standardised values. Positions are those of the whole series."""
+
+    pattern: Pattern
+    level: Floats
+    events: list[Event]
+    guesses: Floats  # of what the pattern and the level leave
+    widths: Floats  # the errors of the guesses, in multiples of the usual
+    ordinary: NDArray[np.intp]  # where there is a value and no excursion
+    errors: Floats  # there, divided by the widths
+
+
+def _parts(values: Floats, times: Floats, pattern: Pattern, spells: Floats, grain: float, alpha: float) -> _Parts:
+    """`spells` is how many times its least the variance shifts make the standard deviation at each position."""
+    places, rest = np.flatnonzero(values == values), values - pattern.values
+    noisiness = (pattern.noisiness * spells)[places]
+    trend = _trend(Observed(values=rest[places], times=times[places], noisiness=noisiness, grain=grain), times, places, alpha)
+    events = [event.among(places) for event in trend.changes + trend.bursts]
+    rest -= trend.level
+    for event in events:
+        if event.kind not in LASTING:
+            rest[event.start : event.stop] = np.nan
+    guesses, widths = expectations(rest, times, grain)
+    widths *= pattern.noisiness
+    ordinary = np.flatnonzero(rest == rest)
+    errors = ((rest - guesses) / widths)[ordinary]
+    events += [event.among(ordinary) for event in variance_shifts(errors, grain, alpha)]
+    return _Parts(pattern, trend.level, events, guesses, widths, ordinary, errors)
+
+
+def _spells(events: list[Event], count: int) -> Floats:
+    spells = np.ones(count)
+    for event in events:
+        if event.kind == "variance_shift":
+            spells[event.start :] *= event.size
+    return np.asarray(spells / spells.min())
+
+
+def _settled_parts(values: Floats, times: Floats, periods: list[float], grain: float, alpha: float) -> _Parts:
+    """A change of level bends the first pattern, and a change of variance misleads the first search, so both repeat."""
+    pattern = seasonal_pattern(values, periods)
+    parts = _parts(values, times, pattern, np.ones(len(values)), grain, alpha)
+    spells = _spells(parts.events, len(values))
+    if periods and bends_pattern(parts.events, periods[-1], len(values)):
+        pattern = pattern_without(parts.events, values, periods)
+    elif spells.max() == 1:
+        return parts
+    return _parts(values, times, pattern, spells, grain, alpha)
+
+
 def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
     """Of `series`, which is what was `sent` or that with a value withheld."""
     count, irregular = len(series.values), _irregular_times(series)
@@ -150,54 +203,38 @@ def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
     if series.n < FEWEST_VALUES or series.is_constant:
         return _featureless(series, holes)
     values, mean, scale, _, _ = series.centered()
-    places = np.flatnonzero(series.values == series.values)
-    present = series.values[places]
+    missing = np.isnan(series.values)
+    present = series.values[~missing]
     grain = max(_grain(present) / scale, 4 * series.resolution / scale, ROUNDING)
     seasons = find_seasons(series)
     periods = [season.period for season in seasons]
-    flat = flatlines(present, places, (*periods, *series.periods), alpha)
-    values[series.values != series.values] = np.nan
+    flat = flatlines(present, np.flatnonzero(~missing), (*periods, *series.periods), alpha)
+    values[missing] = np.nan
     for event in flat:
         values[event.start : event.stop] = np.nan
-    places = np.flatnonzero(values == values)
+    positions = np.arange(count, dtype=np.float64)
+    parts = _settled_parts(values, positions if irregular is None else irregular, periods, grain, alpha)
 
-    pattern = seasonal_pattern(values, periods)
-    values -= pattern.values
-    everywhere = np.arange(count, dtype=np.float64) if irregular is None else irregular
-    observed = Observed(
-        values=values[places], times=everywhere[places], noisiness=pattern.noisiness[places], grain=grain
-    )
-    trend = _trend(observed, everywhere, places, alpha)
-    changes = [replace(event.among(places), size=event.size * scale) for event in trend.changes]
-    passing = [event.among(places) for event in trend.bursts]
-
-    values -= trend.level
-    for event in passing:
-        values[event.start : event.stop] = np.nan
-    guesses, widths = expectations(values, everywhere)
-    widths *= pattern.noisiness
-    ordinary = np.flatnonzero(values == values)
-    errors = ((values - guesses) / widths)[ordinary]
-    # A new level often brings its own variance, which is no second event.
-    moved, near = [event.start for event in changes], longest_burst(count) // 2
-    spreads = [event.among(ordinary) for event in variance_shifts(errors, grain, alpha)]
-    changes += [event for event in spreads if all(abs(event.start - start) > near for start in moved)]
-
-    expected = mean + scale * (pattern.values + trend.level + guesses)
-    measured = [_measured(event, series.values, expected) for event in passing + flat]
-    events = [replace(one, ongoing=one.stop == count) for one in with_durations(measured + changes + holes, count)]
-    local = turbulence(errors)
+    expected = mean + scale * (parts.pattern.values + parts.level + parts.guesses)
+    found = [_measured(event, series.values, expected, scale) for event in distinct(parts.events, count) + flat]
+    events = [replace(event, ongoing=event.stop == count) for event in with_durations(found + holes, count)]
+    spells = _spells(parts.events, count)
+    errors = parts.errors / spells[parts.ordinary]
+    local = np.maximum(local_size(errors), 1.0)
+    noise = parts.pattern.optimism * parts.widths * spells * np.interp(positions, parts.ordinary, local)
     return Decomposition(
         seasons=seasons,
         events=tuple(sorted(events, key=lambda event: (-event.score, event.start))),
         expected=read_only(expected),
-        noise=read_only(scale * pattern.optimism * widths * np.interp(np.arange(count), ordinary, local)),
+        noise=read_only(scale * noise),
         tail=fit_tail(errors / local, grain),
     )
 
 
-def _measured(event: Event, values: Floats, expected: Floats) -> Event:
-    """With its size and peak taken from what was expected, which it had no part in."""
+def _measured(event: Event, values: Floats, expected: Floats, scale: float) -> Event:
+    """With its size in the series' units. An excursion is measured from what was expected, which it had no part in."""
+    if event.kind in LASTING:
+        return event if event.kind == "variance_shift" else replace(event, size=event.size * scale)
     excess = values[event.start : event.stop] - expected[event.start : event.stop]
     peak = event.start if event.kind == "flatline" else event.start + int(np.nanargmax(np.abs(excess)))
     return replace(event, size=float(np.nanmean(excess)), peak=peak)

@@ -27,7 +27,7 @@ from service.domain.numerics.kernels import Floats
 WIDTH_RATIO, FEWEST_BLOCKS = 4, 25
 REACH = 10  # blocks on each side of the running median
 # The shares of `alpha` sum to more than 1, because the views mostly agree and their tails err on the heavy side.
-SINGLES_SHARE, MEANS_SHARE, STEPS_SHARE = 1.0, 0.2, 0.15
+SINGLES_SHARE, MEANS_SHARE, STEPS_SHARE = 1.0, 0.2, 0.25
 CLIP = 2.5  # standard deviations: means are to show what lasts, so no one value may carry them
 HEAVIEST_OF_MEANS = 0.07  # and so their tail is nearly normal
 WANDER = 0.7  # a quantile of the moves across half a window; a walk strays about that far from its median
@@ -101,13 +101,13 @@ class Excursions:
         singles = _view(self.calm, observed.noisiness, observed.grain)
         clipped = singles.median + singles.scale * clamped(singles.deviations, CLIP * singles.tail.spread)
         self._take(singles, 1, SINGLES_SHARE)
-        width = WIDTH_RATIO
+        width, heaviest = WIDTH_RATIO, HEAVIEST_OF_MEANS if singles.tail.active == 1 else HEAVIEST
         while len(clipped) >= FEWEST_BLOCKS * width:
             for event in self.passing:
                 clipped[event.start : event.stop] = self.calm[event.start : event.stop]
             means, noisiness = block_means(clipped, width), block_means(observed.noisiness, width)
             self._take(
-                _view(means, noisiness, observed.grain / math.sqrt(width), HEAVIEST_OF_MEANS), width, MEANS_SHARE
+                _view(means, noisiness, observed.grain / math.sqrt(width), heaviest), width, MEANS_SHARE
             )
             width *= WIDTH_RATIO
         self._take_steps()
@@ -159,11 +159,12 @@ def _undoing(steps: Floats, at: int) -> int:
     first = max(at - reach, 0)
     shares = steps[first : at + reach + 1] / steps[at]
     here = at - first
-    # Noise can take back half of a step at once, but then the next step restores it.
-    for side in (1, -1):
-        beyond = shares[here::side][1 : SETTLING + 1].cumsum()
-        if len(beyond) and beyond.mean() < -UNDONE:
-            return at + side * (1 + int((beyond < -UNDONE).argmax()))
+    # How much of the step is taken back by the next few values, and by the last few.
+    after, before = (shares[here::side][1 : SETTLING + 1].cumsum() for side in (1, -1))
+    back, ahead = (float(part.mean()) if len(part) else 0.0 for part in (before, after))
+    if back + ahead < -UNDONE:
+        side, beyond = (1, after) if ahead < back else (-1, before)
+        return at + side * (1 + int((beyond < beyond.min() * UNDONE).argmax()))
     if at + 1 < SETTLING:
         return -1
     if len(steps) - at < SETTLING:

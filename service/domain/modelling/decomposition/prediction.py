@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from service.domain.modelling.decomposition.robust import quantile
+from service.domain.modelling.decomposition.tails import BODY
 from service.domain.numerics.autoregression import lagged_gram, projections
 from service.domain.numerics.kernels import VECTOR, Floats, kernel
 
@@ -69,8 +71,13 @@ def _line(values: Floats, times: Floats) -> Floats:
     return np.asarray(times * (centered @ values[known] / (centered @ centered)))
 
 
-def expectations(values: Floats, times: Floats) -> tuple[Floats, Floats]:
+def expectations(values: Floats, times: Floats, grain: float) -> tuple[Floats, Floats]:
     """What to expect at each position, and the error in multiples of the one-step error. NaN is passed over."""
+    known = values[values == values]
+    middle = quantile(known, 0.5)
+    if quantile(np.abs(known - middle), 1 - BODY) < grain / 2:
+        # What is expected of a series that is mostly still is that it stays so.
+        return np.full(len(values), middle), np.ones(len(values))
     line = _line(values, times)
     values = values - line
     coefficients = _autoregression(values)

@@ -16,6 +16,7 @@ Positions = NDArray[np.intp]
 SHORTEST_FLATLINE = 6
 ORDINARY_RUNS = 4  # what happens this often is how the series behaves
 STANDS_OUT = 4.0  # times the length of an ordinary run
+BESIDE = 30
 LEAST_MOVING = 0.25  # a series that changes at a smaller share of its steps is not stuck when it stands still
 FLATLINE_SHARE = 0.02  # of alpha; small, because repeats are taken to be independent and seldom quite are
 FEW_GAPS = 10  # up to this many are all reported
@@ -46,10 +47,17 @@ def flatlines(values: Floats, places: Positions, periods: Sequence[float], alpha
     firsts, lasts = _runs(same)
     repeats, starts, stops = lasts - firsts, places[firsts], places[lasts] + 1
     ordinary = np.sort(repeats)[-ORDINARY_RUNS] if len(repeats) >= ORDINARY_RUNS else 0
+    long = repeats >= max(STANDS_OUT * ordinary, SHORTEST_FLATLINE - 1)
     found = []
-    for run in np.flatnonzero(repeats >= max(STANDS_OUT * ordinary, SHORTEST_FLATLINE - 1)).tolist():
-        others = len(same) - int(repeats[run])
-        repeating = (others - moves + 1) / (others + 2)
+    for run in np.flatnonzero(long).tolist():
+        others, level = len(same) - int(repeats[run]), values[firsts[run]]
+        # It must be unlikely by how often values repeat anywhere, on either side of it, and at this level, which
+        # may be a floor or a ceiling.
+        beside = same[max(firsts[run] - BESIDE, 0) : firsts[run]], same[lasts[run] : lasts[run] + BESIDE]
+        alike = values[firsts] == level
+        stays = int(repeats[alike & ~long].sum())
+        visits = int(np.count_nonzero(values == level) - repeats[alike & long].sum())
+        repeating = max((others - moves + 1) / (others + 2), stays / visits, *(part.sum() / BESIDE for part in beside))
         log_p = math.log(others / FLATLINE_SHARE) + int(repeats[run]) * math.log(repeating)
         if log_p < math.log(alpha) and moves >= LEAST_MOVING * others and not _recurs(starts, stops, run, periods):
             start, stop = int(starts[run]), int(stops[run])

@@ -22,23 +22,28 @@ STRETCHES = 60  # each has one peak, so that an incident with many counts once
 FEWEST_PEAKS, MOST_PEAKS = 4, 10
 MOST_APART = 12  # more than this many alike are how the series behaves
 APART = (2.5, 8.0)  # how wide a space sets peaks apart: above a light tail, and above a heavy one
+FEW_GRAINS = 2.5  # counts that stay below this are rounded noise, however seldom they are not 0
 CLUSTER = 1.5  # the most values that one peak may stand for
 
 
 class Tail(NamedTuple):
-    """Student's t, and the standard deviation of the normal noise whose ordinary peaks are as high."""
+    """Student's t for the `active` share of the deviations; the rest are 0.
+
+    `spread` is the standard deviation of the normal noise whose ordinary peaks are as high.
+    """
 
     scale: float
     df: float
     spread: float
+    active: float = 1.0
 
     def chance(self, size: float) -> float:
         """That one deviation is at least this far from zero."""
-        return 2 * float(special.stdtr(self.df, -abs(size) / self.scale))
+        return 2 * self.active * float(special.stdtr(self.df, -abs(size) / self.scale))
 
     def limit(self, chance: float) -> float:
         """The size that one deviation passes with this chance."""
-        return self.scale * _t_size(self.df, chance)
+        return self.scale * _t_size(self.df, min(chance / self.active, 0.5))
 
 
 def _t_size(df: float, chance: float) -> float:
@@ -90,10 +95,16 @@ def _weight(peaks: list[float], body: float, count: int) -> float:
 def fit_tail(deviations: Floats, grain: float, floor: float = 0.0, heaviest: float = HEAVIEST) -> Tail:
     """The tail of deviations about zero that are rounded to `grain`. Ordinary peaks are taken to reach `floor`."""
     count, floor, sizes = len(deviations), max(floor, grain), np.abs(deviations)
-    rank = min(max(round(math.sqrt(count) / 2), FEWEST_PEAKS), MOST_PEAKS, (count + 1) // 2)
-    most = min(MOST_APART, count // 8)
     peaks = sorted(_peaks(deviations, max(count // STRETCHES, 1)).tolist(), reverse=True)
-    body = quantile(sizes, 1 - BODY)
+    body, active = quantile(sizes, 1 - BODY), 1.0
+    if body < grain / 2 and count > FEWEST_PEAKS and peaks[FEWEST_PEAKS - 1] > FEW_GRAINS * grain:
+        # Of a series that is mostly still, only the times when it moves say how far it may.
+        sizes = sizes[sizes > grain / 2]
+        body, active, count = 0.0, len(sizes) / count, len(sizes)
+    rank = min(max(round(math.sqrt(count) / 2), FEWEST_PEAKS), MOST_PEAKS, (count + 1) // 2)
+    moving = sum(peak > grain / 2 for peak in peaks) if active < 1 else len(peaks)
+    rank = min(rank, moving)
+    most = min(MOST_APART, count // 8, moving - rank)
     for space in APART:
         apart = _apart(peaks, most, floor, space)
         ordinary = peaks[apart : apart + rank]
@@ -102,6 +113,6 @@ def fit_tail(deviations: Floats, grain: float, floor: float = 0.0, heaviest: flo
             break
     above = min(max(int(np.count_nonzero(sizes >= ordinary[-1])) - apart, rank), CLUSTER * rank, 0.6 * count)
     chance = (above - 0.3) / (count + 0.4)  # the median of that order statistic (Benard's approximation)
-    size = max(ordinary[-1] + grain / 2, floor)
+    size = max(ordinary[-1] + grain / 2, floor, body)
     df = 1 / math.hypot(min(weight, heaviest), VALUES_PER_DEGREE / count)
-    return Tail(scale=size / _t_size(df, chance), df=df, spread=size / _normal_size(chance))
+    return Tail(scale=size / _t_size(df, chance), df=df, spread=size / _normal_size(chance), active=active)

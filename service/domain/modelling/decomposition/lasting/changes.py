@@ -14,6 +14,8 @@ from service.domain.modelling.decomposition.robust import Observed, quantile
 from service.domain.numerics.kernels import Floats
 
 TREND_SHARE, VARIANCE_SHARE = 0.3, 0.3  # of alpha
+ONE_MOVE = 50  # this part of the series is the longest pause within one shift
+OFFSET = 0.7  # of the median size: without it, the errors nearest to zero would be the outliers of the logarithms
 LEAST_RATIO = 1.5  # of standard deviations
 SHORTEST_SPELL, SPELLS = 10, 20  # a variance lasts this many values, and this part of the series
 
@@ -42,7 +44,7 @@ def broken_trend(calm: Observed, jumps: list[Event], everywhere: Floats, alpha: 
         if shape.form == STEP and (jump := sharp.get(shape.position)):
             event = replace(event, score=max(score, jump.score), p_value=min(event.p_value, jump.p_value))
         changes.append(event)
-    bursts = []
+    changes, bursts = _joined(changes, len(calm.values)), []
     for away, back in _pairs(changes, longest_burst(len(calm.values))):
         changes.remove(away)
         changes.remove(back)
@@ -52,6 +54,21 @@ def broken_trend(calm: Observed, jumps: list[Event], everywhere: Floats, alpha: 
             excursion(away.start, back.start, size=size, score=score, p_value=max(away.p_value, back.p_value))
         )
     return Trend(level, changes, bursts)
+
+
+def _joined(changes: list[Event], count: int) -> list[Event]:
+    """Shifts in one direction that follow closely are one shift that took a while. It is put at the largest."""
+    groups: list[list[Event]] = []
+    for shift in sorted((event for event in changes if event.kind == "level_shift"), key=lambda event: event.start):
+        last = groups[-1][-1] if groups else None
+        if last and shift.start - last.start <= max(count // ONE_MOVE, 2) and shift.size * last.size > 0:
+            groups[-1].append(shift)
+        else:
+            groups.append([shift])
+    return [event for event in changes if event.kind != "level_shift"] + [
+        replace(max(group, key=lambda shift: abs(shift.size)), size=sum(shift.size for shift in group))
+        for group in groups
+    ]
 
 
 def _pairs(changes: list[Event], longest: int) -> list[tuple[Event, Event]]:
@@ -73,7 +90,6 @@ def variance_shifts(errors: Floats, grain: float, alpha: float) -> list[Event]:
     typical = quantile(sizes, 0.5)
     if len(errors) < 3 * shortest or typical <= grain / 2:
         return []
-    # Without the offset, the errors nearest to zero would be the outliers of the logarithms.
     logs, times = np.log(sizes + OFFSET * typical), np.arange(len(errors), dtype=np.float64)
     pieces = segment(logs, times, 1e-9, alpha * VARIANCE_SHARE, last_form=STEP)
     steps = sorted(piece for piece in pieces if piece.shape.is_change)
@@ -87,7 +103,13 @@ def variance_shifts(errors: Floats, grain: float, alpha: float) -> list[Event]:
     return events
 
 
-OFFSET = 0.7
+
+
+def distinct(events: list[Event], count: int) -> list[Event]:
+    """A new level or slope often brings its own variance, which is no second event."""
+    moves = [event.start for event in events if event.kind in ("level_shift", "trend_break")]
+    near = longest_burst(count) // 2
+    return [one for one in events if one.kind != "variance_shift" or all(abs(one.start - at) > near for at in moves)]
 
 
 def with_durations(events: list[Event], count: int) -> list[Event]:

@@ -18,11 +18,13 @@ from service.domain.modelling.decomposition.robust import block_means, clamped, 
 from service.domain.modelling.decomposition.tails import fit_tail
 from service.domain.numerics.kernels import Floats
 
-GROWTH = 2  # a third shape: an exponential, which with the line lets a smooth curve be no event
+GROWTH, PARABOLA = 2, 3  # further forms, which with the line let a smooth curve be no event
 MOST_BLOCKS = 360  # a longer series is searched as this many means
 FEWEST_BLOCKS = 12
 SHORTEST_LEVEL = 4
-PROPOSING_GAIN = 7.0
+PROPOSING_GAIN = 7.0  # twice the log likelihood
+WORTH_WEIGHING = 0.8  # of the gain that a change needs
+UNSUITABLE = 2.0  # times the sum of squares that a random walk leaves
 # For each round of proposals: the noise's AR(1) coefficient, the last shape allowed, and how many at most.
 ROUNDS = ((1.0, RAMP, 4), (0.0, RAMP, 4), (0.7, RAMP, 3), (0.0, STEP, 12))
 # A gain g has the p-value tries exp(-g / 2). Both are calibrated on wandering series by benchmarks/events.py.
@@ -33,24 +35,25 @@ NEARBY = 64  # blocks on each side within which a change's place is settled
 
 
 class Shape(NamedTuple):
-    """A step or ramp from a position, or growth by a factor of exp(position) over the series."""
+    """A step or ramp from a position, a parabola, or growth by a factor of exp(position) over the series."""
 
     form: int
     position: int
 
     def at(self, when: Floats, times: Floats) -> Floats:
         """Its height at any times, where the series was observed at `times`."""
-        if self.form == GROWTH:
-            return np.asarray(np.exp(self.position * (when - times[-1]) / (times[-1] - times[0])))
+        if self.form in (GROWTH, PARABOLA):
+            share = (when - float(times[-1])) / float(times[-1] - times[0])
+            return np.exp(self.position * share) if self.form == GROWTH else (share + 0.5) ** 2
         since = when - float(times[self.position])
         return (since >= 0).astype(np.float64) if self.form == STEP else np.maximum(since, 0.0)
 
     @property
     def is_change(self) -> bool:
-        return self.form != GROWTH and self.position > 0
+        return self.form in (STEP, RAMP) and self.position > 0
 
 
-CURVES = (Shape(RAMP, 0), Shape(GROWTH, 1), Shape(GROWTH, 4))
+CURVES = (Shape(RAMP, 0), Shape(PARABOLA, 0), Shape(GROWTH, 2), Shape(GROWTH, 5))
 
 
 class Piece(NamedTuple):
@@ -109,27 +112,32 @@ class _Search:
     """The regressions of one series' block means on sets of shapes."""
 
     def __init__(self, values: Floats, times: Floats, grain: float, alpha: float, jumps: list[Shape]) -> None:
-        self.values, self.times, self.alpha, self.jumps = values, times, alpha, jumps
+        self.values, self.times, self.jumps = values, times, jumps
         self.width = math.ceil(len(values) / MOST_BLOCKS)
         self.offset = len(values) % self.width
         self.means, self.centers = block_means(values, self.width), block_means(times, self.width)
         self.count, self.tries = len(self.means), TRIES * self.width
+        self.bar = 2 * math.log(self.tries / alpha)
         self.least_variance = grain**2 / (12 * self.width)
 
     def candidates(self, last_form: int) -> list[Shape]:
-        found, margin = list(self.jumps), math.ceil(SHORTEST_LEVEL / self.width)
+        """The jumps, and what each round proposes if it gains enough under its own noise."""
+        margin, rounds = math.ceil(SHORTEST_LEVEL / self.width), []
         for memory, form, most in ROUNDS:
             most = min(most, self.count // 6)
-            for row in propose(self.means, memory, min(form, last_form), margin, most, PROPOSING_GAIN).tolist():
-                found.append(Shape(int(row[0]), self.offset + int(row[1]) * self.width))
-        return found
+            rows = propose(self.means, memory, min(form, last_form), margin, most, PROPOSING_GAIN).tolist()
+            if rows and rows[0][2] > rows[-1][3] * math.exp(WORTH_WEIGHING * self.bar / self.count):
+                rounds.append(rows)
+        # Under a noise that is plainly wrong, a walk yields steps without end.
+        limit = UNSUITABLE * float(np.square(self.means[1:] - self.means[:-1]).sum())
+        kept = [row for rows in rounds for row in (rows if rows[-1][3] < limit else rows[:2])]
+        return self.jumps + [Shape(int(row[0]), self.offset + int(row[1]) * self.width) for row in kept]
 
     def best_of(self, candidates: list[Shape]) -> dict[Shape, float]:
         """The best set of these shapes and the curves, with twice the log likelihood that each gains."""
         checkpoint()
         shapes = list(dict.fromkeys([*self.jumps, *CURVES, *candidates]))[: max(self.count // 2, 1)]
-        bar = 2 * math.log(self.tries / self.alpha)
-        costs = np.array([bar if shape.is_change else math.log(self.count) for shape in shapes])
+        costs = np.array([self.bar if shape.is_change else math.log(self.count) for shape in shapes])
         costs[: len(self.jumps)] = 0.0
         gains = select(self._products(self._cosines(shapes)), noises(self.count).charges, costs, self.count - 1.0)
         return {shape: gain for shape, gain in zip(shapes, gains.tolist(), strict=True) if gain > 0}
@@ -152,7 +160,7 @@ class _Search:
             first = max([at - reach, 0, *(other for other in others if other < at - self.width)])
             last = min([at + reach, len(rest), *(other for other in others if other > at + self.width)])
             own = rest[first:last] + size * shape.at(times[first:last], times)
-            for form, position in propose(own, memory, shape.form, min(SHORTEST_LEVEL, len(own) // 3 + 1), 1, 0.0):
+            for form, position, _, _ in propose(own, memory, shape.form, min(SHORTEST_LEVEL, len(own) // 3 + 1), 1, 0.0):
                 if form == shape.form:
                     moved[index] = Shape(shape.form, first + int(position))
                     rest[first:last] = own - size * moved[index].at(times[first:last], times)

@@ -4,87 +4,100 @@ import math
 
 import numpy as np
 
-from service.domain.numerics.kernels import FLOAT, INT, OUT_MATRIX, VECTOR, Floats, kernel
+from service.domain.numerics.kernels import FLOAT, INT, OUT_MATRIX, OUT_VECTOR, VECTOR, Floats, kernel
 
 STEP, RAMP = 0, 1  # t >= position, and max(t - position, 0)
 SINGULAR = 1e-9  # a column with less than this share of its squares left adds nothing
 
 
-@kernel(VECTOR, FLOAT, INT, INT, INT, FLOAT, reorder=True)
-def propose(values: Floats, memory: float, last_form: int, margin: int, most: int, least_gain: float) -> Floats:
-    """Add the best step (or ramp, if that is `last_form`) until none gains enough. Each row is a form and a position.
+@kernel(VECTOR, VECTOR, reorder=True)
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for t in range(len(left)):
+        total += left[t] * right[t]
+    return total
 
-    The errors are AR(1) with coefficient `memory`. A level is always fitted, and with ramps a line.
+
+@kernel(OUT_VECTOR, FLOAT, VECTOR)
+def _subtract(values: Floats, factor: float, other: Floats) -> None:
+    for t in range(len(values)):
+        values[t] -= factor * other[t]
+
+
+@kernel(VECTOR, FLOAT, OUT_MATRIX)
+def _with_shapes(filtered: Floats, memory: float, out: Floats) -> None:
+    """The products with a filtered step and ramp at each position: sums from the end, and sums of those."""
+    step = ramp = following = 0.0
+    for t in range(len(filtered) - 1, 0, -1):
+        ramp += step
+        step += filtered[t] - memory * following
+        out[STEP, t], out[RAMP, t], following = step, ramp, filtered[t]
+
+
+@kernel(VECTOR, FLOAT, INT, INT, INT, FLOAT)
+def propose(values: Floats, memory: float, last_form: int, margin: int, most: int, least_gain: float) -> Floats:
+    """Add the best step (or ramp, if that is `last_form`) until none gains enough, with AR(1) errors of this memory.
+
+    Each row is a form, a position, and the sum of squares left before and after. A level is always fitted, and with
+    ramps a line. Everything is filtered by 1 - memory B (Prais and Winsten).
     """
-    count, shapes = len(values), last_form + 1
+    count, fixed = len(values), last_form + 1
     first = math.sqrt(1 - memory * memory)
-    basis, chosen = np.zeros((most + shapes, count)), np.empty((most, 2))
-    rest = np.empty(count)
+    basis, chosen, rest = np.zeros((fixed + most, count)), np.empty((most, 4)), np.empty(count)
+    # For each form at each position: its sum of squares, and the part of that within the basis.
+    whole, within, products = np.zeros((2, count)), np.zeros((2, count)), np.zeros((2, count))
     rest[0] = first * values[0]
-    # For a shape at each position: its squares beyond the basis, and its product with what is left of the values.
-    squares, products = np.zeros((2, count)), np.zeros((2, count))
     for t in range(1, count):
         rest[t] = values[t] - memory * values[t - 1]
-        squares[STEP, count - t] = 1 + (t - 1) * (1 - memory) ** 2
-        squares[RAMP, count - t - 1] = squares[RAMP, count - t] + (t - memory * (t - 1)) ** 2
-    whole = squares.copy()
-    shape, position = STEP, 0
-    for added in range(most + shapes):
-        if added >= shapes:
-            chosen[added - shapes, 0], chosen[added - shapes, 1] = shape, position
+        whole[STEP, count - t] = 1 + (t - 1) * (1 - memory) ** 2
+        whole[RAMP, count - t - 1] = whole[RAMP, count - t] + (t - memory * (t - 1)) ** 2
+    form, position = STEP, 0
+    for added in range(fixed + most):
         column = basis[added]
-        for t in range(position, count):
-            column[t] = 1 - memory * (t > position) if shape == STEP else max((t - position) * (1 - memory) + memory, 0)
-        column[position] = 0.0 if shape == RAMP else (1.0 if position else first)
+        if form == STEP:
+            column[position] = 1.0 if position else first
+        for t in range(position + 1, count):
+            column[t] = 1 - memory if form == STEP else (t - position) * (1 - memory) + memory
         for earlier in range(added):
-            overlap = 0.0
-            for t in range(count):
-                overlap += column[t] * basis[earlier, t]
-            for t in range(count):
-                column[t] -= overlap * basis[earlier, t]
-        length = along = left = 0.0
+            _subtract(column, _dot(column, basis[earlier]), basis[earlier])
+        length = math.sqrt(_dot(column, column))
+        for t in range(count if length > 0 else 0):
+            column[t] /= length
+        _subtract(rest, _dot(rest, column), column)
+        _with_shapes(column, memory, products)
         for t in range(count):
-            length += column[t] * column[t]
-            along += column[t] * rest[t]
-        unit = 1 / math.sqrt(length) if length > 0 else 0.0
-        for t in range(count):
-            column[t] *= unit
-            rest[t] -= along * unit * column[t]
-            left += rest[t] * rest[t]
-        # A product with a step is a sum from the end, and with a ramp a sum of such sums.
-        step_column = ramp_column = step_rest = ramp_rest = next_column = next_rest = 0.0
-        for t in range(count - 1, 0, -1):
-            ramp_column += step_column
-            ramp_rest += step_rest
-            step_column += column[t] - memory * next_column
-            step_rest += rest[t] - memory * next_rest
-            next_column, next_rest = column[t], rest[t]
-            squares[STEP, t] -= step_column * step_column
-            squares[RAMP, t] -= ramp_column * ramp_column
-            products[STEP, t], products[RAMP, t] = step_rest, ramp_rest
-        if added + 1 < shapes:
-            shape = RAMP
+            within[STEP, t] += products[STEP, t] ** 2
+            within[RAMP, t] += products[RAMP, t] ** 2
+        if added + 1 < fixed:
+            form = RAMP
             continue
-        best = 0.0
-        for kind in range(shapes):
-            for t in range(margin, count - margin + 1 - kind):
-                if squares[kind, t] > SINGULAR * whole[kind, t] and products[kind, t] ** 2 > best * squares[kind, t]:
-                    best, shape, position = products[kind, t] ** 2 / squares[kind, t], kind, t
-        if not best * count > least_gain * left:
-            return chosen[: added + 1 - shapes]
+        found, left, best = added + 1 - fixed, _dot(rest, rest), 0.0
+        _with_shapes(rest, memory, products)
+        for kind in range(fixed):
+            # A ramp shows later than a step does, so it keeps further from the ends.
+            edge = margin if kind == STEP else margin + margin // 2 + 1
+            for t in range(edge, count - edge + 1):
+                beyond = whole[kind, t] - within[kind, t]
+                if beyond > SINGULAR * whole[kind, t] and products[kind, t] ** 2 > best * beyond:
+                    best, form, position = products[kind, t] ** 2 / beyond, kind, t
+        if found == most or not best * count > least_gain * left:
+            return chosen[:found]
+        chosen[found, 0], chosen[found, 1], chosen[found, 2], chosen[found, 3] = form, position, left, left - best
     return chosen
 
 
 @kernel(OUT_MATRIX, INT, INT)
 def _sweep(products: Floats, size: int, pivot: int) -> None:
     """Take a column into a regression, or out again (Goodnight, 1979). Row i size + j holds entry (i, j)."""
-    inverse = 1 / products[pivot * size + pivot]
+    inverse = np.empty(products.shape[1])
+    for noise in range(len(inverse)):
+        inverse[noise] = 1 / products[pivot * size + pivot, noise]
     for i in range(size):
         for j in range(size):
             if pivot not in (i, j):
-                entry, left, above = products[i * size + j], products[i * size + pivot], products[pivot * size + j]
+                entry, left, above = i * size + j, i * size + pivot, pivot * size + j
                 for noise in range(len(inverse)):
-                    entry[noise] -= left[noise] * above[noise] * inverse[noise]
+                    products[entry, noise] -= products[left, noise] * products[above, noise] * inverse[noise]
     for i in range(size):
         for noise in range(len(inverse)):
             products[pivot * size + i, noise] *= inverse[noise]
@@ -101,8 +114,11 @@ def select(products: Floats, charges: Floats, costs: Floats, count: float) -> Fl
     the values. A set's score is the deviance of its best noise, with that noise's charge and its columns' `costs`.
     """
     last = len(costs)
-    size, factors = last + 1, np.exp(charges / count)
-    whole = products[:: size + 1, 0].copy()
+    size, factors, whole = last + 1, np.empty(len(charges)), np.empty(last)
+    for noise in range(len(charges)):
+        factors[noise] = math.exp(charges[noise] / count)
+    for j in range(last):
+        whole[j] = products[j * size + j, 0]
     inside, gains, best_gains = np.zeros(last, np.bool_), np.zeros(last), np.zeros(last)
     adding, members, best = True, 0, math.inf
     while adding or members:
