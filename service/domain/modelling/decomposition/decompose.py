@@ -161,7 +161,9 @@ def _parts(values: Floats, times: Floats, pattern: Pattern, spells: Floats, grai
     """`spells` is how many times its least the variance shifts make the standard deviation at each position."""
     places, rest = np.flatnonzero(values == values), values - pattern.values
     noisiness = (pattern.noisiness * spells)[places]
-    trend = _trend(Observed(values=rest[places], times=times[places], noisiness=noisiness, grain=grain), times, places, alpha)
+    trend = _trend(
+        Observed(values=rest[places], times=times[places], noisiness=noisiness, grain=grain), times, places, alpha
+    )
     events = [event.among(places) for event in trend.changes + trend.bursts]
     rest -= trend.level
     for event in events:

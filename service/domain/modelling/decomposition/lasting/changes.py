@@ -43,7 +43,8 @@ def broken_trend(calm: Observed, jumps: list[Event], everywhere: Floats, alpha: 
         event = change(kind, shape.position, size=size, score=score, p_value=p_value / TREND_SHARE)
         if shape.form == STEP and (jump := sharp.get(shape.position)):
             event = replace(event, score=max(score, jump.score), p_value=min(event.p_value, jump.p_value))
-        changes.append(event)
+        if event.p_value < alpha:
+            changes.append(event)
     changes, bursts = _joined(changes, len(calm.values)), []
     for away, back in _pairs(changes, longest_burst(len(calm.values))):
         changes.remove(away)
@@ -101,8 +102,6 @@ def variance_shifts(errors: Floats, grain: float, alpha: float) -> list[Event]:
             p_value = step.p_value / VARIANCE_SHARE
             events.append(change("variance_shift", at, size=ratio, score=step.score, p_value=p_value))
     return events
-
-
 
 
 def distinct(events: list[Event], count: int) -> list[Event]:

@@ -25,8 +25,9 @@ SHORTEST_LEVEL = 4
 PROPOSING_GAIN = 7.0  # twice the log likelihood
 WORTH_WEIGHING = 0.8  # of the gain that a change needs
 UNSUITABLE = 2.0  # times the sum of squares that a random walk leaves
-# For each round of proposals: the noise's AR(1) coefficient, the last shape allowed, and how many at most.
+# For each round of proposals: the noise's AR(1) coefficient, the last form allowed, and how many at most.
 ROUNDS = ((1.0, RAMP, 4), (0.0, RAMP, 4), (0.7, RAMP, 3), (0.0, STEP, 12))
+CURVE_COST = 0.85  # of the cost of a change: a bend is a break unless a curve fits it about as well
 # A gain g has the p-value tries exp(-g / 2). Both are calibrated on wandering series by benchmarks/events.py.
 TRIES = 14.0  # times the values in a block, for a real series departs from these noises more the longer it is
 JUMP_TRIES = 0.3  # more for each value, where a step rests on one difference alone
@@ -53,7 +54,8 @@ class Shape(NamedTuple):
         return self.form in (STEP, RAMP) and self.position > 0
 
 
-CURVES = (Shape(RAMP, 0), Shape(PARABOLA, 0), Shape(GROWTH, 2), Shape(GROWTH, 5))
+LINE = Shape(RAMP, 0)
+CURVES = (LINE, Shape(PARABOLA, 0), Shape(GROWTH, 2), Shape(GROWTH, 5))
 
 
 class Piece(NamedTuple):
@@ -85,7 +87,10 @@ def _winsorised(values: Floats) -> Floats:
 def segment(
     values: Floats, times: Floats, grain: float, alpha: float, last_form: int = RAMP, jumps: Sequence[int] = ()
 ) -> list[Piece]:
-    """The changes and the curves beside them, or nothing if there is no change. Steps at `jumps` need no evidence."""
+    """The changes and the curves beside them, or nothing if there is no change. Steps at `jumps` need no evidence.
+
+    A step at a gap is returned even if its p-value is large.
+    """
     search = _Search(_winsorised(values), times, grain, alpha, [Shape(STEP, position) for position in jumps])
     if search.count < FEWEST_BLOCKS and not jumps:
         return []
@@ -100,7 +105,9 @@ def segment(
         gains = search.best_of(moved)
     while any(shape.is_change for shape in gains):
         pieces = search.judged(gains)
-        doubtful = [piece for piece in pieces if piece.shape.is_change and piece.shape not in search.jumps]
+        # A step across a gap stays in even if it is no event, or ramps would stand in for it.
+        tested = [piece for piece in pieces if piece.shape.is_change and piece.shape not in search.jumps]
+        doubtful = [piece for piece in tested if search.longest_wait(piece.shape) <= search.width]
         weakest = max(doubtful, key=lambda piece: piece.p_value, default=None)
         if weakest is None or weakest.p_value < alpha:
             return pieces
@@ -137,7 +144,9 @@ class _Search:
         """The best set of these shapes and the curves, with twice the log likelihood that each gains."""
         checkpoint()
         shapes = list(dict.fromkeys([*self.jumps, *CURVES, *candidates]))[: max(self.count // 2, 1)]
-        costs = np.array([self.bar if shape.is_change else math.log(self.count) for shape in shapes])
+        costs = np.array([self.bar if shape.is_change else CURVE_COST * self.bar for shape in shapes])
+        if LINE in shapes:
+            costs[shapes.index(LINE)] = math.log(self.count)
         costs[: len(self.jumps)] = 0.0
         gains = select(self._products(self._cosines(shapes)), noises(self.count).charges, costs, self.count - 1.0)
         return {shape: gain for shape, gain in zip(shapes, gains.tolist(), strict=True) if gain > 0}
@@ -160,7 +169,9 @@ class _Search:
             first = max([at - reach, 0, *(other for other in others if other < at - self.width)])
             last = min([at + reach, len(rest), *(other for other in others if other > at + self.width)])
             own = rest[first:last] + size * shape.at(times[first:last], times)
-            for form, position, _, _ in propose(own, memory, shape.form, min(SHORTEST_LEVEL, len(own) // 3 + 1), 1, 0.0):
+            for form, position, _, _ in propose(
+                own, memory, shape.form, min(SHORTEST_LEVEL, len(own) // 3 + 1), 1, 0.0
+            ):
                 if form == shape.form:
                     moved[index] = Shape(shape.form, first + int(position))
                     rest[first:last] = own - size * moved[index].at(times[first:last], times)
@@ -188,12 +199,14 @@ class _Search:
             pieces.append(Piece(shape, size, abs(size) / math.sqrt(variance), min(tries * math.exp(-gain / 2), 1.0)))
         return pieces
 
+    def longest_wait(self, shape: Shape) -> int:
+        """For a step, the most time that passes between two values near it."""
+        near = self.times[max(shape.position - self.width - 1, 0) : shape.position + self.width + 1]
+        return int((near[1:] - near[:-1]).max()) if shape.form == STEP else 0
+
     def _unseen_drift(self, shape: Shape, size: float) -> float:
         """For a step at a gap: the variance of the series' moves over a time as long, beyond that of its noise."""
-        if shape.form != STEP:
-            return 0.0
-        near = self.times[max(shape.position - self.width - 1, 0) : shape.position + self.width + 1]
-        lag = min(int((near[1:] - near[:-1]).max()), len(self.values) // 2)
+        lag = min(self.longest_wait(shape), len(self.values) // 2)
         if lag <= 1:
             return 0.0
         rest = self.values - size * shape.at(self.times, self.times)
