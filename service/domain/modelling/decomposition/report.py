@@ -13,6 +13,7 @@ from service.domain.results import Analysis, Columns, Hidden, MaybeFloat, Note, 
 from service.domain.series.series import Series
 
 Place = str | float
+Verdict = Literal["normal", "anomalous", "stale", "unknown"]
 FEW_VALUES = 20
 
 
@@ -69,6 +70,8 @@ class Latest:
 class Events(Analysis):
     """The events of a series, and whether its newest value is ordinary."""
 
+    verdict: Verdict
+    """Of the newest value: `stale` if the series has stopped reporting, and `unknown` if there are no limits yet."""
     summary: str
     """The findings in plain words."""
     alpha: float
@@ -181,7 +184,15 @@ def _latest(series: Series, past: Decomposition, alpha: float) -> Latest:
     )
 
 
-def _summary(rows: tuple[EventRow, ...], latest: Latest, timed: bool) -> str:
+def _verdict(series: Series, latest: Latest) -> Verdict:
+    if series.stale:
+        return "stale"
+    if math.isnan(latest.lower):
+        return "unknown"
+    return "anomalous" if latest.anomalous else "normal"
+
+
+def _summary(rows: tuple[EventRow, ...], latest: Latest, verdict: Verdict, timed: bool) -> str:
     if rows:
         worst = rows[0]
         what = " ".join(filter(None, (worst.kind.replace("_", " "), worst.direction)))
@@ -190,11 +201,13 @@ def _summary(rows: tuple[EventRow, ...], latest: Latest, timed: bool) -> str:
         found = f"{opening} a {what} {where}{', which still holds' if worst.ongoing else ''}."
     else:
         found = "There are no events."
-    if math.isnan(latest.lower):
+    if verdict == "stale":
+        return f"{found} The series has stopped reporting: its last value is at {latest.time}."
+    if verdict == "unknown":
         return found
-    verdict = "outside" if latest.anomalous else "within"
+    side = "outside" if latest.anomalous else "within"
     limits = f"{latest.lower:.6g} to {latest.upper:.6g}"
-    return f"{found} The newest value, {latest.value:.6g}, is {verdict} the expected range of {limits}."
+    return f"{found} The newest value, {latest.value:.6g}, is {side} the expected range of {limits}."
 
 
 @gate
@@ -205,6 +218,7 @@ def events(series: Series, alpha: Alpha = 0.05) -> Events:
         series.standardized(1, "Finding events")  # for its refusal of values near the ends of float64
     whole, past = decompose_with_past(series, alpha)
     rows, latest, notes = event_rows(series, whole), _latest(series, past, alpha), series.notes
+    verdict = _verdict(series, latest)
     if series.n < FEW_VALUES:
         message = (
             f"With fewer than {FEW_VALUES} values little is known of what is ordinary, so only a vast event shows."
@@ -213,7 +227,8 @@ def events(series: Series, alpha: Alpha = 0.05) -> Events:
     return Events(
         data=series.data,
         notes=notes,
-        summary=_summary(rows, latest, timed=series.time is not None),
+        verdict=verdict,
+        summary=_summary(rows, latest, verdict, timed=series.time is not None),
         alpha=alpha,
         p_value=whole.p_value,
         reject=whole.p_value < alpha,

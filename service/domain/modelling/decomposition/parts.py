@@ -1,0 +1,111 @@
+"""The order of the work: pattern, excursions, changes, excursions again, predictions, and changes of variance."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.domain.modelling.decomposition.event import LASTING, Event
+from service.domain.modelling.decomposition.excursions import Excursions, merged
+from service.domain.modelling.decomposition.lasting.changes import (
+    Trend,
+    broken_trend,
+    variance_shifts,
+)
+from service.domain.modelling.decomposition.prediction import expectations
+from service.domain.modelling.decomposition.robust import Observed, median_slope, usual_move
+from service.domain.modelling.decomposition.seasonal.patterns import (
+    Pattern,
+    bends_pattern,
+    pattern_without,
+    seasonal_pattern,
+)
+from service.domain.numerics.kernels import Floats
+
+SETTLED = 8  # an excursion of this many values that reaches an end may be a change of level
+# What would not show on a plot of the series is no event, however sure: an excursion must pass the series' usual move
+# over a hundredth of its length, and a shift half of that.
+HORIZON, USUAL, LEAST_SHIFT = 100, 0.7, 0.5
+
+
+class Parts(NamedTuple):
+    """One round of the work, on standardised values. Positions are those of the whole series."""
+
+    pattern: Pattern
+    level: Floats
+    events: list[Event]
+    guesses: Floats  # of what the pattern and the level leave
+    widths: Floats  # the errors of the guesses, in multiples of the usual
+    ordinary: NDArray[np.intp]  # where there is a value and no excursion
+    errors: Floats  # there, divided by the widths
+
+
+def _trend(observed: Observed, everywhere: Floats, places: NDArray[np.intp], alpha: float) -> Trend:
+    """The level, its changes and the excursions about it. Each hides the other, so excursions are sought twice."""
+    slope = median_slope(observed.values, observed.times)
+    level = slope * everywhere
+    search = Excursions(replace(observed, values=observed.values - level[places]), alpha)
+    calm = search.calm + level[places]
+    for event in merged(search.passing, len(calm)):
+        if event.stop - event.start >= SETTLED and (event.start == 0 or event.stop == len(calm)):
+            calm[event.start : event.stop] = observed.values[event.start : event.stop]
+    trend = broken_trend(replace(observed, values=calm), search.jumps, everywhere, alpha)
+    if trend is None:
+        trend = Trend(level, [], [])
+    else:
+        search = Excursions(replace(observed, values=observed.values - trend.level[places]), alpha)
+    visible = usual_move(search.calm, max(len(calm) // HORIZON, 1), USUAL)
+    changes = [one for one in trend.changes if one.kind == "trend_break" or abs(one.size) > LEAST_SHIFT * visible]
+    passing = [
+        event
+        for event in merged(search.passing + trend.bursts, len(calm))
+        if abs(event.size) > visible and not any(_is_on_the_way(event, shift) for shift in changes)
+    ]
+    return Trend(trend.level, changes, passing)
+
+
+def _is_on_the_way(event: Event, shift: Event) -> bool:
+    """Whether an excursion is only the values between two levels, where a shift took more than a step."""
+    share = event.size / shift.size if shift.kind == "level_shift" else 0.0
+    return (event.stop == shift.start and 0 < share < 1) or (event.start == shift.start and -1 < share < 0)
+
+
+def _parts(values: Floats, times: Floats, pattern: Pattern, spreads: Floats, grain: float, alpha: float) -> Parts:
+    places, rest = np.flatnonzero(values == values), values - pattern.values
+    noisiness = (pattern.noisiness * spreads)[places]
+    trend = _trend(
+        Observed(values=rest[places], times=times[places], noisiness=noisiness, grain=grain), times, places, alpha
+    )
+    events = [event.among(places) for event in trend.changes + trend.bursts]
+    rest -= trend.level
+    for event in events:
+        if event.kind not in LASTING:
+            rest[event.start : event.stop] = np.nan
+    guesses, widths = expectations(rest, times, grain)
+    widths *= pattern.noisiness
+    ordinary = np.flatnonzero(rest == rest)
+    errors = ((rest - guesses) / widths)[ordinary]
+    events += [event.among(ordinary) for event in variance_shifts(errors, grain, alpha)]
+    return Parts(pattern, trend.level, events, guesses, widths, ordinary, errors)
+
+
+def spread_factors(events: list[Event], count: int) -> Floats:
+    """How many times its least the variance shifts make the standard deviation at each position."""
+    spreads = np.ones(count)
+    for event in events:
+        if event.kind == "variance_shift":
+            spreads[event.start :] *= event.size
+    return np.asarray(spreads / spreads.min())
+
+
+def settled_parts(values: Floats, times: Floats, periods: list[float], grain: float, alpha: float) -> Parts:
+    """A change of level bends the first pattern, and a change of variance misleads the first search, so both repeat."""
+    pattern = seasonal_pattern(values, periods)
+    parts = _parts(values, times, pattern, np.ones(len(values)), grain, alpha)
+    spreads = spread_factors(parts.events, len(values))
+    if periods and bends_pattern(parts.events, periods[-1], len(values)):
+        pattern = pattern_without(parts.events, values, periods)
+    elif spreads.max() == 1:
+        return parts
+    return _parts(values, times, pattern, spreads, grain, alpha)
