@@ -1,0 +1,1 @@
+"""Forecasts that average a few models, with intervals that allow for the error in all of them."""

@@ -1,0 +1,72 @@
+"""Seasonal patterns to take out before a simple model is fitted. Each runs on for `horizon` steps past the values."""
+
+import math
+
+import numpy as np
+from scipy import fft, ndimage
+
+from service.domain.modelling.decomposition.robust import quantile
+from service.domain.modelling.seasons.whitening import phases
+from service.domain.numerics.kernels import Floats
+from service.domain.series.inverses import interpolated
+
+MEMORY = 0.85  # the weight of a cycle against the next: patterns change. Tuned on M1 and M3
+OUTLYING = 2.5  # robust standard deviations from the pattern
+NEIGHBOURS = 7  # harmonics whose power is pooled
+
+
+def _about_cycle_mean(values: Floats, period: float) -> Floats:
+    """The values less their mean over the cycle around each; NaN at the ends, if enough cycles remain without them."""
+    count = len(values)
+    sums, edges = np.concatenate(([0.0], interpolated(values).cumsum())), np.arange(count + 1.0)
+    centers = edges[:-1] + 0.5
+    inner = np.clip(centers, period / 2, count - period / 2)
+    rest = values - (np.interp(inner + period / 2, edges, sums) - np.interp(inner - period / 2, edges, sums)) / period
+    return np.where(inner == centers, rest, np.nan) if count >= 3 * period else np.asarray(rest)
+
+
+def _cycle(rest: Floats, phase: np.ndarray, weights: Floats) -> Floats:
+    """The weighted mean at each phase, with outliers pulled in and each harmonic shrunk as far as it may be noise."""
+    seen, parts = ~np.isnan(rest), int(phase.max()) + 1
+    rest, phase, weights = rest[seen], phase[seen], weights[seen]
+    if len(rest) < parts + 2:
+        return np.zeros(parts)
+    totals = np.bincount(phase, weights, parts) + 1e-300
+    cycle = np.bincount(phase, weights * rest, parts) / totals
+    for _ in range(3):
+        errors = rest - cycle[phase]
+        sizes = np.abs(errors)
+        limit = OUTLYING * 1.48 * max(quantile(sizes, 0.5), 0.5 * sizes.mean())
+        trust = weights * np.minimum((limit + 1e-300) / (sizes + 1e-300), 1.0)
+        cycle = np.bincount(phase, trust * rest, parts) / (np.bincount(phase, trust, parts) + 1e-300)
+    errors = np.clip(errors, -2 * limit, 2 * limit)
+    noise = errors @ errors / (len(rest) - parts) * np.mean(np.bincount(phase, (weights / totals[phase]) ** 2, parts))
+    harmonics = fft.rfft(cycle)[1:]
+    power = np.abs(harmonics) ** 2 / parts
+    pooled = (power + ndimage.uniform_filter1d(power, NEIGHBOURS)) / 2
+    return np.asarray(fft.irfft(np.append(0, harmonics * (1 - noise / np.maximum(pooled, noise + 1e-300))), parts))
+
+
+def average_patterns(values: Floats, periods: tuple[float, ...], horizon: int) -> list[Floats]:
+    """The recent average pattern of each season, beyond those of the shorter ones."""
+    count, patterns = len(values), []
+    for period in periods:
+        phase, ages = phases(count + horizon, period), np.arange(count)[::-1] / period
+        cycle = _cycle(_about_cycle_mean(values, period), phase[:count], MEMORY**ages + 1e-6)
+        patterns.append(cycle.take(phase, mode="wrap"))
+        values = values - patterns[-1][:count]
+    return patterns
+
+
+def recent_median(values: Floats, period: float, cycles: int, horizon: int) -> Floats:
+    """At each position, the median at its phase over the `cycles` before it. NaN where there is none."""
+    count, ahead = len(values), min(horizon, math.floor(period))
+    earlier = np.full((cycles, count + ahead), np.nan)
+    for back in range(cycles):
+        if (lag := round((back + 1) * period)) < count + ahead:
+            earlier[back, lag:] = values[: count + ahead - lag]
+    earlier.sort(axis=0)
+    known, columns = (~np.isnan(earlier)).sum(axis=0), np.arange(count + ahead)
+    medians = (earlier[(known - 1) // 2, columns] + earlier[known // 2, columns]) / 2
+    future = interpolated(medians)[count:]
+    return np.concatenate((medians[:count], future.take((np.arange(horizon) % period).astype(np.intp), mode="clip")))

@@ -1,0 +1,155 @@
+"""The simple models that are averaged with the chosen one. Each is a seasonal pattern and an ARIMA process.
+
+Exponential smoothing needs no code of its own: simple smoothing is ARIMA(0,1,1), the Theta method is that with half
+the slope of the series (Hyndman and Billah, 2003), and a damped trend is ARIMA(1,1,2).
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from service.domain.gate import Trend
+from service.domain.modelling.estimation.polynomials import points_at
+from service.domain.modelling.fitted import FittedModel
+from service.domain.modelling.forecasting.baselines import average_patterns, recent_median
+from service.domain.modelling.lazy import lazy
+from service.domain.modelling.specification import Specification
+from service.domain.modelling.structure import Structure
+from service.domain.modelling.terms import Ramp
+from service.domain.numerics.kernels import Floats
+from service.domain.series.series import Series
+
+LONGEST_ARIMA_SEASON = 24  # the filter takes time in the square of the period
+MANY_VALUES = 300  # from here the trials can tell models apart, so it pays to offer more kinds
+WEIGHTS = (0.1, 0.15, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)  # of the newest value in a smoothed level
+SMOOTHING = np.array([[weight - 1] for weight in WEIGHTS])
+DAMPING = np.array(
+    [
+        [damping, weight * (1 + damping * share) - 1 - damping, (1 - weight) * damping]
+        for damping in (0.8, 0.9, 0.98)
+        for weight in (0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.99)
+        for share in (0.01, 0.05, 0.15, 0.4, 0.9)
+    ]
+)
+
+
+class Recipe(NamedTuple):
+    name: str
+    structure: Structure
+    trend: Trend = "none"
+    # The coefficients to choose from. Without them, the likelihood is maximised.
+    grid: Floats | None = None
+    half_slope: bool = False
+    # With `cycles`, the pattern is the median over that many latest cycles of `period`, and not the average one.
+    period: float = 0.0
+    cycles: int = 0
+    votes: float = 1.0
+
+
+THETA = Recipe("Theta", Structure(d=1, q=1), grid=SMOOTHING, half_slope=True)
+DAMPED = Recipe("damped trend", Structure(p=1, d=1, q=2), grid=DAMPING)
+DRIFT = Recipe("smoothing with drift", Structure(d=1, q=1), "constant", SMOOTHING)
+LINE = Recipe("line with ARMA(1,1)", Structure(p=1, q=1), "linear")
+SMOOTHED = Recipe("smoothing", Structure(d=1, q=1), grid=np.vstack(([[-0.99], [-0.97], [-0.95]], SMOOTHING)))
+LEVEL = Recipe("mean with ARMA(1,1)", Structure(p=1, q=1), "constant")
+# Values that are mostly zero, or small counts, show a level and little else. Smoothing them is the method of Teunter,
+# Syntetos and Babai (2011) in one equation.
+FOR_RARE_VALUES = (SMOOTHED, LEVEL)
+
+
+def _seasonal_arima(period: int) -> Recipe:
+    structure = Structure(p=1, q=1, D=1, Q=1, period=period)
+    return Recipe(f"{structure.name} with drift", structure, "constant")
+
+
+def _seasonal_median(period: float, cycles: int) -> Recipe:
+    name = f"median of {cycles} cycles" if cycles > 1 else "last cycle"
+    return Recipe(f"{name} of {period:.6g} with ARMA(1,1)", Structure(p=1, q=1), period=period, cycles=cycles)
+
+
+def recipes(periods: tuple[float, ...], count: int) -> list[Recipe]:
+    """The models for `count` values with these clear seasons."""
+    shortest = min(periods, default=0.0)
+    if 1 < shortest <= LONGEST_ARIMA_SEASON and shortest.is_integer() and count >= 2 * shortest + 8:
+        found = [THETA, DAMPED, LINE, DRIFT, _seasonal_arima(int(shortest))]
+    else:
+        found = [THETA, DAMPED, LINE, DRIFT._replace(votes=2.0)]
+    if count < MANY_VALUES:
+        return found
+    found += [SMOOTHED, LEVEL]
+    if periods:
+        found += [_seasonal_median(shortest, 1), _seasonal_median(shortest, 7)]
+    if len(periods) > 1:
+        found += [_seasonal_median(periods[-1], 1), _seasonal_median(periods[-1], 3)]
+    return found
+
+
+@dataclass(frozen=True)
+class History:
+    """The values up to an origin, with NaN at gaps, on the scale of the models."""
+
+    values: Floats
+    periods: tuple[float, ...]
+    horizon: int
+    bend: int = 0  # the position of the last trend break, if there is one
+
+    @lazy
+    def patterns(self) -> list[Floats]:
+        periods = tuple(period for period in self.periods if 2 * period <= len(self.values) + 1)
+        return average_patterns(self.values, periods, self.horizon)
+
+    def baseline(self, recipe: Recipe) -> Floats:
+        """What is taken out before the recipe's process is fitted, past and future."""
+        if recipe.cycles:
+            return recent_median(self.values, recipe.period, recipe.cycles, self.horizon)
+        # A seasonal process holds the shortest season itself.
+        patterns = self.patterns[1:] if recipe.structure.is_seasonal else self.patterns
+        return sum(patterns, np.zeros(len(self.values) + self.horizon))
+
+
+class Projection(NamedTuple):
+    mean: Floats
+    std_dev: Floats
+    residuals: Floats
+    point: Floats  # the ARMA parameters, to use again at another origin
+
+
+def _best_of_grid(specification: Specification, structure: Structure, grid: Floats) -> Floats:
+    points = points_at(grid, structure.shape)
+    losses, _ = specification.design.evaluate(points, structure)
+    return np.asarray(points[np.nan_to_num(losses, nan=np.inf).argmin()])
+
+
+def _slope(values: Floats) -> float:
+    times = np.flatnonzero(~np.isnan(values))
+    centered = times - times.mean()
+    return float(centered @ values[times] / (centered @ centered or 1.0))
+
+
+def project(recipe: Recipe, history: History, point: Floats | None = None) -> Projection:
+    """Fit a recipe, or apply it with the ARMA parameters at `point`, and forecast. It may be `Unanswerable`."""
+    count, structure, baseline = len(history.values), recipe.structure, history.baseline(recipe)
+    rest = history.values - baseline[:count]
+    first = int(np.isnan(rest).argmin())
+    rest = rest[first:]
+    bend = max(history.bend - first, 0)
+    ramps = [Ramp(bend)] if bend and recipe.trend != "none" and (structure.lags or recipe.trend == "linear") else []
+    specification = Specification(Series(rest), structure, recipe.trend, ramps)
+    if point is None and recipe.grid is not None:
+        point = _best_of_grid(specification, structure, recipe.grid)
+    if point is None:
+        start = structure.resized(np.array([0.7]), Structure(p=1))
+        structure.split(start).seasonal_ma[:] = 0.6
+        model = FittedModel.of(specification, structure, start)
+    else:
+        model = FittedModel.at(specification, structure, point)
+    ahead = model.forecast(history.horizon, uncertain_terms=True)
+    mean, std_dev = baseline[count:] + ahead.mean, ahead.std_dev
+    if recipe.half_slope:
+        lag = 1 / (1 + model.estimate.factors.ma[0]) - 1  # how far a smoothed level trails a line
+        mean += _slope(rest[bend:]) / 2 * (np.arange(1, history.horizon + 1) + min(lag, len(rest) / 2))
+    if recipe.cycles:
+        # A cycle that is itself a forecast passes its error on.
+        std_dev = std_dev * np.sqrt(1 + np.arange(history.horizon) // recipe.period / recipe.cycles**2)
+    return Projection(mean, std_dev, model.residuals, model.estimate.point)
