@@ -29,7 +29,14 @@ def by_forecast(case):
     mean, lower95, upper95 = bounded(made, 0.05, floor, None)
     seconds = time.process_time() - started
     _, lower80, upper80 = bounded(made, 0.2, floor, None)
-    return {"mean": mean, "lower95": lower95, "upper95": upper95, "lower80": lower80, "upper80": upper80, "seconds": seconds}
+    return {
+        "mean": mean,
+        "lower95": lower95,
+        "upper95": upper95,
+        "lower80": lower80,
+        "upper80": upper80,
+        "seconds": seconds,
+    }
 
 
 def by_fit(case):
