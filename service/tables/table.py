@@ -63,6 +63,8 @@ class Table:
     labels: Sequence[Label] = ()
     # The times in the header, by column, where each row is a series.
     times_across: Mapping[int, str] | None = None
+    # Empty columns to the left of the table, which count towards a position as they do in the sheet saved as CSV.
+    margin: int = 0
     is_workbook: bool = False
     other_sheets: Callable[[], Iterator["Table"]] | None = None
     place: Place = field(init=False, default=str)

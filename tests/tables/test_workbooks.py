@@ -19,6 +19,8 @@ CODE_LIST = [("Dimension", "Position", "Label"), *(("Area", at, f"Land {at}x") f
 ACROSS = [("TIME", "2022-01", "2022-02", "2022-03"), ("Land 1x", 1, 2, 3), ("Land 2x", 4, 5, 6)]
 STYLES = {
     "plain": lambda xml: xml,
+    "a false size": lambda xml: re.sub(rb'dimension ref="[^"]*"', b'dimension ref="A1:B71"', xml),
+    "no size": lambda xml: re.sub(rb"<dimension[^>]*>", b"", xml),
     "single quotes": lambda xml: re.sub(rb'<c r="(\w+)"', rb"<c  r = '\1'", xml),
     "prefixes": lambda xml: (
         re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x=") if b"sheetData" in xml else xml
@@ -53,6 +55,12 @@ def test_cells_need_not_give_their_places():
 
 def test_a_position_counts_from_column_a():
     assert read(workbook(data=[(None, *row, 7) for row in DATA]), "3").column == "v"
+
+
+@pytest.mark.parametrize("title", [{}, {"A1": "Sales"}])
+def test_a_total_is_left_out_of_a_table_that_starts_in_column_b(title):
+    rows = [(), (), (None, "item", "v"), (None, "a", 1), (None, "b", 2), (None, "Total", 3)]
+    assert read(workbook(title, data=rows)).values.tolist() == [1, 2]
 
 
 def test_a_name_is_looked_for_in_the_data_and_not_in_a_list_of_codes():
@@ -90,9 +98,11 @@ def test_formulas_that_were_never_calculated(placeholder):
     assert found["revenue"].code == "uncalculated_formula"
 
 
-def test_one_formula_with_no_result_is_not_a_gap():
+@pytest.mark.parametrize("asks", [b' fullCalcOnLoad="1"', b""])
+def test_one_formula_with_no_result_is_not_a_gap(asks):
+    book = rewritten(workbook({"B30": "=B29+1"}, data=DATA), lambda xml: xml.replace(b' fullCalcOnLoad="1"', asks))
     with pytest.raises(Refusal, match=r"row 30 .* never calculated"):
-        read(workbook({"B30": "=B29+1"}, data=DATA))
+        read(book)
 
 
 def test_zeros_that_a_spreadsheet_calculated_are_values():

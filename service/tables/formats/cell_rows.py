@@ -19,10 +19,10 @@ _FEWEST_BLOCK_ROWS = 100
 
 
 class CellRows:
-    """`rows` starts again from the first row each time it is called."""
+    """`rows` starts again from the first row each time it is called. They leave out `margin` empty columns."""
 
-    def __init__(self, rows: Callable[[], Iterator[Sequence[Any]]], limits: Limits) -> None:
-        self._rows, self._limits = rows, limits
+    def __init__(self, rows: Callable[[], Iterator[Sequence[Any]]], limits: Limits, margin: int = 0) -> None:
+        self._rows, self._limits, self._margin = rows, limits, margin
         self.run: Run = find_run(map(self._texts, islice(rows(), _HEAD_ROWS)))
 
     def _text(self, value: object) -> str:
@@ -61,4 +61,4 @@ class CellRows:
         if not self.run.members:
             raise Unanswerable("no_values", "No rows of numbers were found. Send a table with a column of numbers.")
         layout = lay_out(self.run)
-        return DataRows(partial(self._blocks, layout.start, layout.width), layout, self._limits).table()
+        return DataRows(partial(self._blocks, layout.start, layout.width), layout, self._limits).table(self._margin)

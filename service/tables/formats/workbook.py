@@ -34,12 +34,19 @@ def _clock(elapsed: timedelta) -> str:
     return f"{sign}{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
 
 
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (CalamineError, OverflowError, ValueError) as error:  # the last two are from dates out of Python's range
+        raise damaged() from error
+
+
 def _rows(sheet: CalamineSheet) -> Iterator[Sequence[Any]]:
-    """From column A, so that a position means what it does in the sheet saved as CSV."""
-    if sheet.start is None:
-        return iter(())
-    rows, margin = sheet.iter_rows(preserve_errors=True, empty_as_none=True), [None] * sheet.start[1]
-    return (margin + row for row in rows) if margin else rows
+    """From row 1, and from the first column that has a cell."""
+    if sheet.start is not None:
+        with _refusing_damage():
+            yield from sheet.iter_rows(preserve_errors=True, empty_as_none=True)
 
 
 class _Sheet(CellRows):
@@ -71,14 +78,6 @@ def _as_elapsed(value: object) -> object:
     return elapsed if elapsed < _LONGEST_CLOCK else value
 
 
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except CalamineError as error:
-        raise damaged() from error
-
-
 class _Book:
     def __init__(self, data: bytes, limits: Limits) -> None:
         data, self._notes = guarded(data, limits)
@@ -93,7 +92,7 @@ class _Book:
         checkpoint()
         with _refusing_damage():
             cells = self._book.get_sheet_by_name(name, load_merged_cells=False)
-        return _Sheet(partial(_rows, cells), self._limits)
+        return _Sheet(partial(_rows, cells), self._limits, margin=cells.start[1] if cells.start else 0)
 
     def table(self, sheet: _Sheet, chosen: str | None = None) -> Table:
         """`chosen` is the sheet's name, if the request did not give it."""

@@ -8,6 +8,7 @@ import io
 import re
 import zipfile
 import zlib
+from string import ascii_uppercase, digits
 
 import numpy as np
 import polars as pl
@@ -23,15 +24,17 @@ _PREFIX = r"(?:[^\s<>:/]+:)?"
 _OPEN_CELL = rf"""<{_PREFIX}c(?:\s(?:[^<>"'/]|"[^"<]*"|'[^'<]*')*)?>"""
 _CELL = rf"(?s){_OPEN_CELL}.*?</{_PREFIX}c\s*>"
 _REFERENCE = r"""^[^>]*\sr\s*=\s*["'](?P<column>[A-Za-z]+)(?P<row>[0-9]+)"""
-# A cell that is not plainly within A1:H99999, a rectangle that takes at most 26 MB.
-_OUTSIDE_THE_CORNER = r'[<:]c(?:>|\s(?:[^r]|r[^=]|r=[^"]|r="(?:[^A-H]|.[^0-9]|.[0-9]{6})))'
+_DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([1-9][0-9]{0,6})"').search
 _FORMULA = rf"<{_PREFIX}f[\s>/]"
+_WITHOUT_RESULT = r"(?:f>|[<:]f\s[^>]*/>)\s*(?:</|<(?:\w+:)?v\s*(?:/>|></))"
 _RESULT = rf"<{_PREFIX}v(?:\s[^>]*)?>([^<]+)<"
 _SHARED = r"""^[^>]*\st\s*=\s*["']s["']"""
 # A writer that does not calculate asks the spreadsheet to, or says nothing of calculation.
 _CALCULATED = re.compile(rb"""calcPr\b(?![^>]*fullCalcOnLoad=["'](?:1|true))""").search
 # A sheet's rectangle may have this many cells for each filled one, and some more.
 _SPANNED_A_CELL, _FREE_CELLS = 8, 800_000
+_CORNER = "H", "99999"  # of a sheet that has that many
+_USUAL_CELL = len('<c r="B12"><v>123.4</v></c>')
 # Memory for each byte of XML, through its copies and its cells; and for each cell of a rectangle.
 _BYTES_A_BYTE, _BYTES_A_CELL = 12, 32
 # A cell beyond this many empty columns or rows is not part of the table.
@@ -115,10 +118,28 @@ def _uncalculated(cells: pl.Series, calculated: bool) -> pl.Series:
     return frame.select(formula & (absent if calculated else absent | placeholders)).to_series()
 
 
+def _beyond(last: str, alphabet: str) -> str:
+    """The pattern of columns' letters or rows' digits that are longer than `last`, or as long and start later."""
+    longer, later = f"[{alphabet}]{{{len(last) + 1}}}", alphabet.partition(last[0])[2]
+    return f"{longer}|[{later}][{alphabet}]{{{len(last) - 1}}}" if later else longer
+
+
+def _is_plain(part: bytes, xml: pl.Series, calculated: bool) -> bool:
+    """Whether one quick search shows no doubtful formula, and no cell far outside the size that the sheet claims."""
+    claimed = _DIMENSION(part, 0, 2000)
+    column, row = (claimed[1].decode(), claimed[2].decode()) if claimed else _CORNER
+    # The search lets through up to twice the height and twice the width.
+    if claimed and 4 * _column_number(column) * int(row) > _SPANNED_A_CELL * len(part) // _USUAL_CELL + _FREE_CELLS:
+        return False
+    outside = f"[^A-Z]|{_beyond(column, ascii_uppercase)}|[A-Z]+(?:[^A-Z0-9]|{_beyond(row, digits)})"
+    misplaced = rf'[<:]c(?:>|\s(?:[^r]|r[^=]|r=[^"]|r="(?:{outside})))'
+    return not xml.str.contains(f"{misplaced}|{_WITHOUT_RESULT if calculated else _FORMULA}").item()
+
+
 def _mended(part: bytes, calculated: bool) -> tuple[bytes, tuple[Note, ...]]:
     """A sheet without its stray cells, and with a mark in place of each formula that has no result."""
     xml = pl.Series([part]).cast(pl.String)
-    if not xml.str.contains(f"{_OUTSIDE_THE_CORNER}|[<:]f[ >/]").item():
+    if _is_plain(part, xml, calculated):
         return part, ()
     cells = xml.str.extract_all(_CELL).explode().drop_nulls()
     if not len(cells):

@@ -64,7 +64,7 @@ class Catalogue:
         regressors: Sequence[str],
     ) -> None:
         self.table, self._limits = table, limits
-        positions = ((str(index + 1), index) for index in range(len(table.names)))
+        positions = ((str(table.margin + index + 1), index) for index in range(len(table.names)))
         self.columns = Names(table.names, [*table.aliases, *positions])
         self.locale = Locale(table.samples, table.delimiter)
         self.notes: list[Note] = []

@@ -54,7 +54,7 @@ class DataRows:
     limits: Limits
     delimiter: str | None = None
 
-    def table(self) -> Table:
+    def table(self, margin: int = 0) -> Table:
         layout = self.layout
         self.limits.require("max_columns", layout.width, "columns")
         rows = layout.headers[:_MOST_ROWS_OF_NAMES] or [[]]
@@ -70,7 +70,7 @@ class DataRows:
         aliases = [(name, index) for cells in others for index, name in enumerate(cells) if name]
         aliases += [(part, index) for index, name in enumerate(header) if ": " in name for part in name.split(": ", 1)]
         return Table(
-            names=distinct(name or f"column_{index + 1}" for index, name in enumerate(header)),
+            names=distinct(name or f"column_{margin + index + 1}" for index, name in enumerate(header)),
             kinds=layout.kinds,
             samples=layout.samples,
             reader=self._read,
@@ -78,6 +78,7 @@ class DataRows:
             unnamed=unnamed,
             aliases=aliases,
             delimiter=self.delimiter,
+            margin=margin,
             times_across=layout.times_across,
         )
 

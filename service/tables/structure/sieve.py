@@ -16,7 +16,7 @@ import polars as pl
 from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import quoted
-from service.tables.structure.cells import DATE, MISSING_PATTERN, NUMBER, NUMBER_PATTERN, TEXT
+from service.tables.structure.cells import DATE, EMPTY, MISSING_PATTERN, NUMBER, NUMBER_PATTERN, TEXT
 from service.tables.structure.layout import Layout
 from service.tables.structure.runs import Row, classified
 from service.tables.table import Column, Mask, as_text, is_empty, sample_of
@@ -62,6 +62,7 @@ class Sieve:
         self._layout, self._anchor = layout, layout.anchor or 0
         # In a wide table that spaces divide, a line with one word at the end is a footer.
         self._ends_at_one_word = aligned and layout.width > 2
+        self._first = next((index for index, kind in enumerate(layout.kinds) if kind != EMPTY), 0)
         self._headings = {row.text for row in layout.above}
         name = "".join(layout.headers[0][self._anchor : self._anchor + 1]) if layout.headers else ""
         self._dated = layout.kinds[self._anchor] == DATE or names_time(name)
@@ -82,8 +83,8 @@ class Sieve:
             odd = ~compacted.str.contains(_VALUE).fill_null(False).to_numpy()
         else:
             odd = is_empty(anchors if np.isnan(compacted).any() else compacted)
-        if block.last and (is_text or (kinds[0] == TEXT and DATE not in kinds)):
-            odd = odd | as_text(block.read([0])[0]).str.contains(_TOTAL).fill_null(False).to_numpy()
+        if block.last and (is_text or (kinds[self._first] == TEXT and DATE not in kinds)):
+            odd = odd | as_text(block.read([self._first])[0]).str.contains(_TOTAL).fill_null(False).to_numpy()
         if block.last and self._ends_at_one_word:
             odd = odd | is_empty(block.read([1])[0])
         return odd if odd.any() else None
@@ -139,7 +140,7 @@ class Sieve:
         return any(kind == NUMBER and usual != TEXT for kind, usual in zip(row.kinds, self._layout.kinds, strict=True))
 
     def _is_footer(self, row: Row, after_break: bool) -> bool:
-        anchor, is_total = self._anchor, bool(_IS_TOTAL(row.cells[0]))
+        anchor, is_total = self._anchor, bool(_IS_TOTAL(row.cells[self._first]))
         if self._ends_at_one_word and not any(row.cells[1:]):
             return True
         if row.kind(anchor) != TEXT and not self._dated and not is_total:
