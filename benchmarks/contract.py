@@ -4,6 +4,7 @@ python -m benchmarks.contract --examples 2000
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import httpx2
 
 from tests.servers import running
 
+COUNTER = re.compile(r'lagwise_requests_total\{route="(.*?)",status="(\d+)"\} (\S+)')
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
@@ -30,12 +32,17 @@ def main():
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
         command += ["--checks", CHECKS, "--max-examples", options.examples, "--seed", options.seed]
         command += ["--phases", options.phases, "--request-timeout", "30", "--suppress-health-check", "all"]
-        status = subprocess.run([*command, "--warnings", "off", "--generation-database", "none"], cwd=folder).returncode
-        counts = Counter()
-        for code, count in re.findall(r'status="(\d+)"\} (\S+)', httpx2.get(f"{server.url}/metrics").text):
+        command += ["--warnings", "off", "--generation-database", "none"]
+        env = os.environ | {"SCHEMATHESIS_HOOKS": "benchmarks.contract_hooks", "PYTHONPATH": os.pathsep.join(sys.path)}
+        status = subprocess.run(command, cwd=folder, env=env).returncode
+        counts, answered = Counter(), 0
+        for route, code, count in COUNTER.findall(httpx2.get(f"{server.url}/metrics").text):
             counts[code] += int(float(count))
+            if code == "200" and route.startswith("/v1/") and route != "/v1/limits":
+                answered += int(float(count))
     print(f"{counts.total():,} requests, by status: {dict(sorted(counts.items()))}")
-    sys.exit(status)
+    print(f"{answered / counts.total():.0%} were answered by an analysis or a model; at least half must be.")
+    sys.exit(status or 2 * answered < counts.total())
 
 
 if __name__ == "__main__":

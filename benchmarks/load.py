@@ -3,22 +3,28 @@
 python -m benchmarks.load overload   24 clients send long `diagnose` requests while two others time small ones
 python -m benchmarks.load soak       a mix of good and bad requests, with the memory sampled
 python -m benchmarks.load scaling    time and peak memory of every route at 100,000 and a million points
+python -m benchmarks.load batch      how many cores a large batch of fits keeps busy, and what that gains
 python -m benchmarks.load refusals   time and memory of refusals past the limits
 """
 
 import argparse
 import gzip
 import json
+import os
 import random
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.compare import FORMS, ROUTES, applies, requests_for
 from benchmarks.harness import Client, encode, megabytes, milliseconds, print_row, reset_peak, sample, timed
+from service.api.analyses import ANALYSES
 from tests.servers import running
+
+FORMS_OF_ANY = ("json", "gaps", "times", "batch")
 
 
 def hammer(server, requests, seconds, pause=0.0):
@@ -28,6 +34,14 @@ def hammer(server, requests, seconds, pause=0.0):
         seen.append(client.call(*random.choice(requests))[:2])
         time.sleep(pause)
     return seen
+
+
+def plain_request(route, y, form="json"):
+    """A request to any analysis, with the second series that it may need."""
+    fields, other = ANALYSES[route].model_fields, sample(500 if form == "batch" else len(y)).tolist()
+    beside = {"other": other, "regressors": {"x": other}}
+    options = {name: values for name, values in beside.items() if name in fields and fields[name].is_required()}
+    return f"/v1/batch/{route}" if form == "batch" else f"/v1/{route}", encode(form, y, **options)
 
 
 def overload(server, seconds):
@@ -54,6 +68,8 @@ def soak(server, seconds):
         for n in (200, 20_000)
         if applies(route, form, n)
     ]
+    others = [route for route in ANALYSES if route not in ROUTES]
+    mix += [plain_request(route, sample(n), form) for route in others for form in FORMS_OF_ANY for n in (500, 20_000)]
     mix += [(path, body[: len(body) // 2]) for path, body in mix[::7]]
     with ThreadPoolExecutor() as pool:
         clients, samples = [pool.submit(hammer, server, mix, seconds) for _ in range(4)], []
@@ -66,16 +82,38 @@ def soak(server, seconds):
 
 def scaling(server, _):
     print_row("Route", "100,000", "A million", "Growth", "Peak MB, 100,000", "Peak MB, a million", header=True)
-    for route in (*(name for name in ROUTES if name != "theory"), "fit, automatic"):
+    for route in ("simulate", *ANALYSES, "fit, automatic"):
         times, peaks = [], []
         for n in (10**5, 10**6):
             y = sample(n)
-            request = requests_for(route, "json", y)[0] if route in ROUTES else ("/v1/fit", encode("json", y))
+            request = (
+                requests_for(route, "json", y)[0] if route in ROUTES else plain_request(route.partition(",")[0], y)
+            )
             with running() as fresh:  # memory that an earlier request left would hide this one's
                 idle = reset_peak(fresh.workers[0])
                 times.append(timed(fresh, *request)[0])
                 peaks.append(f"{megabytes(fresh.workers[0], 'VmHWM') - idle:.0f}")
         print_row(f"`{route}`", *map(milliseconds, times), f"{times[1] / times[0]:.1f}x", *peaks)
+
+
+def processor_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def batch(server, _):
+    print_row("Batch of fits", "One core", "All cores", "Gain", "Cores busy", header=True)
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # which the server inherits
+    with running() as confined:
+        os.sched_setaffinity(0, cores)
+        for count, n, order in ((1000, 500, [2, 0, 2]), (100, 16_000, [2, 0, 2]), (300, 500, None)):
+            body = json.dumps({"series": {name: sample(n).tolist() for name in range(count)}, "order": order}).encode()
+            before = processor_seconds(server.workers[0])
+            alone, spread = (Client(one.url).call("/v1/batch/fit?format=rows", body)[0] for one in (confined, server))
+            busy = (processor_seconds(server.workers[0]) - before) / spread
+            title = f"{count:,} of {n:,} points, {'ARMA(2,2)' if order else 'automatic'}"
+            print_row(title, milliseconds(alone), milliseconds(spread), f"{alone / spread:.2f}x", f"{busy:.2f}")
 
 
 def refusals(server, _):
@@ -100,7 +138,7 @@ def refusals(server, _):
 
 
 def main():
-    studies = {study.__name__: study for study in (overload, soak, scaling, refusals)}
+    studies = {study.__name__: study for study in (overload, soak, scaling, batch, refusals)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--seconds", type=float)
