@@ -64,7 +64,7 @@ def analyze(model: type[SingleRequest], incoming: Incoming, limits: Limits) -> W
     del file
     chosen = replies.chosen_format(request, incoming.accept)
     values, rows = len(series.values) * (1 + len(series.regressors)), request.rows()
-    is_brief = values <= request.BRIEF_VALUES and rows <= BRIEF_ROWS and request.step is None
+    is_brief = values <= request.brief_values() and rows <= BRIEF_ROWS and request.step is None
     yield _step(request, chosen, values * request.BYTES_A_VALUE + rows * BYTES_A_ROW, is_brief, limits)
     series = request.prepared(request.scheduled(series))
     result = worded(request.run(series))

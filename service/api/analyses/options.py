@@ -29,6 +29,10 @@ class Options(SeriesOptions):
     @abstractmethod
     def run(self, series: Series) -> Analysis: ...
 
+    def brief_values(self) -> int:
+        """`BRIEF_VALUES`, for these options."""
+        return self.BRIEF_VALUES
+
     def companions(self) -> Mapping[str, Floats] | Sequence[str]:
         """What is read beside the series, into its `regressors`: values by name, or the names of columns."""
         return ()
