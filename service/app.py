@@ -7,6 +7,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from starlette.exceptions import HTTPException
 
 from service.api import probes, problems, routes
+from service.api.compression import Compression
 from service.api.runtime.gateway import Gateway
 from service.api.runtime.linger import Linger
 from service.errors import Refusal
@@ -36,6 +37,7 @@ def create_app(settings: Settings | None = None, limits: Limits | None = None) -
     app.router.routes.extend(routes.create_router(settings, limits).routes)
     app.include_router(probes.router)
     app.include_router(pages.router)
+    app.add_middleware(Compression)
     app.add_middleware(Gateway, log_level=settings.log_level)
     app.add_middleware(Linger, limits=limits)
     if settings.cors_origins:

@@ -41,6 +41,14 @@ class OutOfTime(Refusal):
     """The work took too long, and would again."""
 
 
+class SourceFailed(Refusal):
+    """A source gave no usable reply."""
+
+
+class SourceTimedOut(Refusal):
+    """A source took too long."""
+
+
 def quoted(text: object, width: int = 60) -> str:
     """A user's text, cut short and quoted, so that a message stays small whatever was sent."""
     shown = str(text)

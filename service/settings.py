@@ -1,8 +1,21 @@
 """Settings, read from `LAGWISE_*` environment variables."""
 
-from typing import Annotated, Literal
+import contextlib
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from service.errors import Refusal, TooLarge
@@ -16,7 +29,7 @@ class Limits(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LAGWISE_", frozen=True, use_attribute_docstrings=True)
 
     max_body_bytes: PositiveInt = 128 * MIB
-    """Bytes in a request body, after inflating gzip or a workbook."""
+    """Bytes in a request body, after inflating gzip or a workbook, or in a source's reply."""
     max_values: PositiveInt = 5_000_000
     """Values analysed or simulated in one request, over all series, regressors and paths; gaps count."""
     max_cells: PositiveInt = 20_000_000
@@ -55,6 +68,8 @@ class Limits(BaseSettings):
     """How long a body may take to arrive."""
     upload_stall_seconds: PositiveFloat = 10
     """How long an upload may send nothing."""
+    source_seconds: PositiveFloat = 25
+    """How long a source may take over all the parts of a range."""
 
     def require(self, limit: str, amount: float, what: str, kind: type[Refusal] = TooLarge) -> None:
         """Refuse, naming the limit, when `amount` of `what` is past it."""
@@ -73,16 +88,76 @@ def _split(value: object) -> object:
 CommaSeparated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
+SOURCE = re.compile(r"([A-Za-z0-9][\w-]{0,63})\s*=\s*(.+)", re.ASCII)
+IN_A_HEADER = re.compile(r"[!-~]+")
+
+
+class Source(BaseSettings):
+    """A Prometheus-compatible server. All but `url` are set by `LAGWISE_SOURCE_`, its name, and their own."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="LAGWISE_SOURCE_",
+        env_ignore_empty=True,
+        frozen=True,
+        hide_input_in_errors=True,
+        str_strip_whitespace=True,
+    )
+
+    url: SecretStr
+    username: str | None = Field(default=None, repr=False)
+    password: SecretStr | None = None
+    token: SecretStr | None = None
+    tenant: str | None = None
+    ca_file: FilePath | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _is_http(cls, url: SecretStr) -> SecretStr:
+        with contextlib.suppress(ValueError):  # whose text may quote the password
+            parts = urlsplit(url.get_secret_value())
+            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.fragment:
+                return url
+        raise ValueError("should be as in http://host:9090, with any password percent-encoded")
+
+    @model_validator(mode="after")
+    def _has_one_way_in(self) -> Self:
+        if self.token and (self.username or self.password or urlsplit(self.url.get_secret_value()).password):
+            raise ValueError("give a token or a password, not both")
+        for text in (self.token and self.token.get_secret_value(), self.tenant):
+            if text and not IN_A_HEADER.fullmatch(text):
+                raise ValueError("a token or a tenant should be ASCII, with no spaces")
+        return self
+
+
+def _sources(value: object) -> object:
+    """From `name=url,…`. No message quotes the text, which may hold a password."""
+    if not isinstance(value, str):
+        return value
+    sources = {}
+    for item in filter(None, map(str.strip, value.split(","))):
+        if not (found := SOURCE.fullmatch(item)) or found[1] in sources:
+            raise ValueError("should be name=url,… with each name used once, and made of letters, digits, - and _")
+        name, url = found.groups()
+        try:
+            sources[name] = Source(url=url, _env_prefix=f"LAGWISE_SOURCE_{name.replace('-', '_')}_")
+        except ValidationError as error:
+            fault = error.errors()[0]
+            message = fault["msg"].removeprefix("Value error, ")
+            raise ValueError(": ".join((name, *map(str, fault["loc"]), message))) from None
+    return sources
+
+
 class Settings(BaseSettings):
     """How the service runs. Capacities are per worker process."""
 
-    model_config = SettingsConfigDict(env_prefix="LAGWISE_", frozen=True)
+    model_config = SettingsConfigDict(env_prefix="LAGWISE_", frozen=True, hide_input_in_errors=True)
 
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
     workers: PositiveInt | None = None
     api_keys: CommaSeparated = Field(default=(), repr=False)
     cors_origins: CommaSeparated = ()
+    sources: Annotated[dict[str, Source], NoDecode, BeforeValidator(_sources)] = Field(default_factory=dict)
     log_level: Literal["info", "warning", "error"] = "info"
     work_slots: PositiveInt = 2
     queue_length: int = Field(default=16, ge=0)

@@ -19,7 +19,7 @@ TEXT = {"type": "string"}
 BINARY = {"type": "string", "format": "binary"}
 FILE = BINARY | {"description": "Delimited text, xlsx, Parquet, Arrow, JSON or a Prometheus reply; gzip is inflated."}
 ROW = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean", "null"]}}
-REPLY_SCHEMAS = {"rows": {"type": "array", "items": ROW}, "csv": TEXT, "svg": TEXT}
+REPLY_SCHEMAS = {"rows": {"type": "array", "items": ROW}, "csv": TEXT, "svg": TEXT, "prometheus": TEXT}
 REFUSALS = {
     400: "The body cannot be read.",
     401: "The key is missing or wrong.",
@@ -29,11 +29,13 @@ REFUSALS = {
     422: "The request is invalid, or has no answer for this data.",
     503: "`busy`: wait as long as Retry-After says. `deadline_exceeded`: ask for less.",
 }
+OF_SOURCES = {502: "The source failed.", 504: "The source took too long."}
 BODY = (
     "A JSON object, a bare JSON array of numbers, or a table: delimited text, xlsx, Parquet, Arrow, JSON records or a "
     "Prometheus query_range reply. The kind is told from the bytes, so no Content-Type is needed."
 )
 SHARED = OneSeries.model_fields.keys() - {"column"}
+NOT_WITH_A_SOURCE = ("time_column", "sheet", "charset", "aggregate")
 ONLY_IN_THE_BODY = ("series", "time", "innovations", "future_regressors")
 
 
@@ -78,7 +80,7 @@ def reply_model(operation: Operation) -> Any:
 
 def refusals(*statuses: int) -> dict[int | str, Schema]:
     content = {problems.MEDIA_TYPE: {"schema": _reference(problems.Problem)}}
-    return {status: {"description": REFUSALS[status], "content": content} for status in statuses}
+    return {status: {"description": (REFUSALS | OF_SOURCES)[status], "content": content} for status in statuses}
 
 
 def other_responses(operation: Operation) -> dict[int | str, Schema]:
@@ -88,7 +90,8 @@ def other_responses(operation: Operation) -> dict[int | str, Schema]:
         for name in replies.formats_of(operation.request)
         if name != "json"
     }
-    return {200: {"content": content}, **refusals(*REFUSALS)}
+    statuses = REFUSALS if operation.tag == "models" else REFUSALS | OF_SOURCES
+    return {200: {"content": content}, **refusals(*sorted(statuses))}
 
 
 def security(settings: Settings) -> Schema:
@@ -120,6 +123,16 @@ def parameters_of(operation: Operation) -> list[Schema]:
         for name, field in own_first
         if name not in ONLY_IN_THE_BODY and "$ref" not in str(field)
     ]
+
+
+def query_of(operation: Operation) -> Schema:
+    """The parameters of a GET, which reads its series from a source."""
+    parameters = [one for one in parameters_of(operation) if one["name"] not in NOT_WITH_A_SOURCE]
+    needed = [one | {"required": True} for one in parameters if one["name"] in ("source", "query")]
+    return {
+        "description": "Reads the series from a Prometheus-compatible server that LAGWISE_SOURCES names.",
+        "parameters": needed + [one for one in parameters if one["name"] not in ("source", "query")],
+    }
 
 
 def _numbered(bodies: dict[str, Any]) -> Schema:

@@ -1,6 +1,7 @@
 """What the service does: for each route, its request, its result, and the work that leads from one to the other."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar, get_type_hints
 
 from pydantic import Field, create_model
@@ -54,9 +55,10 @@ def _operations() -> Iterator[Operation]:
     for route, options in ANALYSES.items():
         summary, result = (options.__doc__ or "").removesuffix("."), get_type_hints(options.run)["return"]
         single = _request_model(route, (options, work.SingleRequest), [*tables_of(result), SUMMARY])
-        yield Operation(f"/{route}", summary, "series", single, result, work.analyze)
+        yield Operation(f"/{route}", summary, "series", single, result, partial(work.analyze, answer=work.answer_one))
         batch = _request_model(f"batch/{route}", (options, work.BatchRequest), [SUMMARY, *tables_of(result)])
-        yield Operation(f"/batch/{route}", summary, "batches", batch, result, work.analyze_batch)
+        many = partial(work.analyze, answer=work.answer_many)
+        yield Operation(f"/batch/{route}", summary, "batches", batch, result, many)
 
 
 OPERATIONS = list(_operations())

@@ -14,7 +14,17 @@ from service import codes
 from service.advice import Advice
 from service.api.wording import advised
 from service.domain.results import result
-from service.errors import Busy, OutOfTime, Refusal, TooLarge, Unanswerable, Unreadable, Unsupported
+from service.errors import (
+    Busy,
+    OutOfTime,
+    Refusal,
+    SourceFailed,
+    SourceTimedOut,
+    TooLarge,
+    Unanswerable,
+    Unreadable,
+    Unsupported,
+)
 from service.render.json import to_json
 
 MEDIA_TYPE = "application/problem+json"
@@ -77,8 +87,10 @@ STATUS: dict[type[Refusal], int] = {
     TooLarge: 413,
     Unsupported: 415,
     Unanswerable: 422,
+    SourceFailed: 502,
     Busy: 503,
     OutOfTime: 503,
+    SourceTimedOut: 504,
 }
 HEADERS: dict[type[Refusal], Mapping[str, str]] = {
     Unauthorized: {"www-authenticate": "Bearer"},
@@ -118,6 +130,11 @@ async def handle_refusal(_: Request, refusal: Refusal) -> Response:
     # The frames hold the request's data, in a cycle that would otherwise wait for the collector.
     refusal.__traceback__ = refusal.__context__ = refusal.__cause__ = None
     return response
+
+
+def needs_source() -> Response:
+    detail = "This route takes POST, or GET with source and query. See /docs."
+    return respond(problem(405, "method_not_allowed", detail), {"allow": "POST"})
 
 
 async def handle_routing(_: Request, error: HTTPException) -> Response:

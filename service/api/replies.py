@@ -1,20 +1,22 @@
 """The formats of a reply: which one is asked for, and a result or a batch written in it."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
+from service.api.negotiation import preferred
 from service.api.problems import Problem, problem_of
 from service.api.requests import Drawable, ManySeries, Request
-from service.domain.batch import Row
+from service.domain.batch import Labels, Row, label_columns
 from service.domain.results import Analysis, result
 from service.domain.series.series import Series
 from service.errors import Refusal
 from service.render import plots, table
 from service.render.json import to_json
+from service.render.prometheus import to_gauges
 
 MEDIA_TYPES = {
     "json": "application/json",
@@ -25,6 +27,7 @@ MEDIA_TYPES = {
     "arrow": "application/vnd.apache.arrow.file",
     "svg": "image/svg+xml",
     "png": "image/png",
+    "prometheus": "text/plain; version=0.0.4; charset=utf-8",
 }
 PROBLEM_COLUMNS = {"problem": pl.String, "problem_detail": pl.String}
 PICTURES = ("svg", "png")
@@ -49,15 +52,14 @@ def formats_of(model: type[Request]) -> tuple[str, ...]:
     return get_args(get_args(model.model_fields["format"].annotation)[0])
 
 
-@cache
-def _formats_by_media_type(model: type[Request]) -> dict[str, str]:
-    return {MEDIA_TYPES[name].partition(";")[0]: name for name in formats_of(model) if name != "rows"}
+@lru_cache(maxsize=256)
+def _accepted(model: type[Request], accept: str) -> str:
+    return preferred(accept, {name: MEDIA_TYPES[name] for name in formats_of(model)}) or "json"
 
 
 def chosen_format(request: Drawable | ManySeries, accept: str) -> str:
-    """The option, or else the first choice of the Accept header where this route has it."""
-    first = accept.partition(",")[0].partition(";")[0].strip()
-    return request.format or _formats_by_media_type(type(request)).get(first, "json")
+    """The option, or else the route's format that the Accept header likes best, or else JSON."""
+    return request.format or _accepted(type(request), accept)
 
 
 def of_result(outcome: object, series: Series | None, request: Drawable, chosen: str) -> Reply:
@@ -79,15 +81,22 @@ def of_batch(results: Mapping[str, Analysis | Refusal], summary: Sequence[Row], 
     return Reply(to_json({"results": each, "rows": summary}), MEDIA_TYPES[chosen])
 
 
+def of_gauges(summary: Sequence[Row], labels: Labels) -> Reply:
+    return Reply(to_gauges(summary, labels), MEDIA_TYPES["prometheus"])
+
+
 def _problem_row(refusal: Refusal) -> pl.DataFrame:
     problem = problem_of(refusal)
     return pl.DataFrame([(problem.code, problem.detail)], PROBLEM_COLUMNS, orient="row")
 
 
-def of_frames(frames: Mapping[str, pl.DataFrame | Refusal], chosen: str) -> Reply:
+def of_frames(frames: Mapping[str, pl.DataFrame | Refusal], labels: Labels, chosen: str) -> Reply:
     """One table of each series of a batch, one under another. A series that has none gets a row with its problem."""
     parts = [_problem_row(one) if isinstance(one, Refusal) else one for one in frames.values()]
-    names = pl.Series("series", list(frames)).gather(np.repeat(np.arange(len(parts)), [len(part) for part in parts]))
+    owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     stacked = pl.concat([pl.DataFrame(schema=PROBLEM_COLUMNS), *parts], how="diagonal_relaxed")
+    names = pl.Series("series", list(frames)).gather(owners)
     ordered = stacked.select(names, pl.exclude(*PROBLEM_COLUMNS), *PROBLEM_COLUMNS)
+    columns = label_columns(list(frames), labels, ordered.columns).items()
+    ordered = ordered.with_columns(pl.Series(name, values, pl.String).gather(owners) for name, values in columns)
     return Reply(TABLE_WRITERS[chosen](ordered), MEDIA_TYPES[chosen])

@@ -20,11 +20,13 @@ from pydantic_core import CoreSchema, core_schema
 
 from service.domain.numerics.kernels import Floats
 from service.domain.processes.model import Strict
+from service.domain.series.metrics import noting_counter
 from service.domain.series.preparation import Missing
 from service.domain.series.resampling import Aggregate, resample
 from service.domain.series.series import Series
 from service.domain.series.timing import with_periods, with_times
 from service.domain.series.transforms import TRANSFORM_PATTERN
+from service.sources.promql import names_a_counter
 
 Demand = tuple[str, float, str]  # a limit, how much of it is asked for, and of what
 
@@ -88,9 +90,10 @@ Companions = Annotated[
 ]
 Period = Annotated[float, Field(gt=0)] | Name
 MOST_PERIODS = 8
+LONGEST_QUERY = 50_000
 Pixels = Annotated[int, Field(ge=200, le=10_000)]
-BatchFormat = Literal["json", "rows", "csv", "parquet", "arrow"]
-Format = Literal[BatchFormat, "svg", "png"]
+TableFormat = Literal["json", "rows", "csv", "parquet", "arrow"]
+Format = Literal[TableFormat, "svg", "png"]
 
 
 class Request(Strict):
@@ -128,10 +131,20 @@ class SeriesOptions(Request):
     """The workbook's sheet; the one with the data if absent."""
     charset: Name | None = None
     """The encoding of a text file, such as `windows-1252`; from the Content-Type or the bytes if absent."""
+    source: Name | None = None
+    """The name of a Prometheus-compatible server that the operator has set up, to read the series from."""
+    query: Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY)] | None = None
+    """The PromQL to ask of `source`."""
+    range: Name | Annotated[float, Field(gt=0)] | None = None
+    """How much to read from `source`, such as `6h` or `7d`; a day unless `start` is given."""
     start: Name | float | None = None
-    """The time of the first value of a bare array: ISO 8601, epoch seconds, or a plain number. Needs `step`."""
+    """The first time to read from `source`: ISO 8601, epoch seconds or milliseconds, or as in `now-6h`. Or, with
+    `step`, the time of the first value of a bare array, which may be a plain number too."""
+    end: Name | float | None = None
+    """The last time to read from `source`, written like `start`; now if absent."""
     step: Name | Annotated[float, Field(gt=0)] | None = None
-    """A duration to resample to, such as `5m`, `1d` or `1mo`; or, with `start`, the time between the values."""
+    """A duration to resample to, such as `5m`, `1d` or `1mo`; or, with `start` or `source`, the time between the
+    values."""
     aggregate: Aggregate | None = None
     """How resampling joins the values of one step; `mean` if absent."""
     period: Period | Annotated[list[Period], Field(max_length=MOST_PERIODS, fail_fast=True)] | None = None
@@ -144,23 +157,35 @@ class SeriesOptions(Request):
     """`keep` leaves gaps in place, so that a lag is still a lag; `drop` closes them; `error` refuses them."""
 
     @model_validator(mode="after")
-    def _step_is_given(self) -> Self:
-        if self.step is None and (self.start is not None or self.aggregate is not None):
+    def _options_go_together(self) -> Self:
+        if self.source is not None:
+            if self.query is None:
+                raise ValueError("give query with source, such as query=up")
+            if self.aggregate is not None:
+                raise ValueError("a source aggregates in the query: leave aggregate out, and use max_over_time or such")
+        elif self.query is not None or self.range is not None or self.end is not None:
+            raise ValueError("query, range and end are for reading from a source: give its name as source")
+        elif self.step is None and (self.start is not None or self.aggregate is not None):
             raise ValueError("give step with start or aggregate, such as step=1d")
         return self
 
     def scheduled(self, series: Series) -> Series:
-        """The series on the times, step and seasons that were asked for."""
-        if self.step is not None:
-            if self.start is not None:
-                series = with_times(series, self.start, self.step)
-            series = resample(series, self.step, self.aggregate or "mean", skip_gaps=self.missing == "drop")
+        """The series on the times, step and seasons that were asked for, with a note if it is a counter."""
+        step = self.step if self.source is None else None  # a source has taken start and step itself
+        if step is not None and self.start is not None:
+            series = with_times(series, self.start, step)
+        series = noting_counter(series, self.transform, self.query is not None and names_a_counter(self.query))
+        if step is not None:
+            series = resample(series, step, self.aggregate or "mean", skip_gaps=self.missing == "drop")
         if self.period is None:
             return series
         return with_periods(series, self.period if isinstance(self.period, list) else [self.period])
 
 
 class OneSeries(SeriesOptions, Drawable):
+    format: Literal[Format, "prometheus"] | None = None  # type: ignore[assignment]
+    """`json`; `rows`, `csv`, `parquet` or `arrow` for one table alone; `svg` or `png` for a plot; `prometheus` for
+    gauges to scrape. By the Accept header if absent."""
     series: Numbers | None = None
     """The values, oldest first unless `time` says otherwise, with null at gaps; or `[time, value]` pairs."""
     column: Name | None = None
@@ -173,5 +198,6 @@ class ManySeries(SeriesOptions):
     columns: list[Name] | None = Field(default=None, min_length=1, fail_fast=True)
     """The table's columns, or a long table's labels; all of them if absent. In a query string, a name that holds a
     comma may go in double quotes."""
-    format: BatchFormat | None = None
-    """`json`; or `rows`, `csv`, `parquet` or `arrow` for one table of them all. By the Accept header if absent."""
+    format: Literal[TableFormat, "prometheus"] | None = None
+    """`json`; `rows`, `csv`, `parquet` or `arrow` for one table of them all; `prometheus` for gauges to scrape. By the
+    Accept header if absent."""

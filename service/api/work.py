@@ -1,14 +1,16 @@
 """A request from bytes to reply. Each is a generator that yields what its next step needs before taking it, so that
 the scheduler can move the work to where it may run."""
 
-from collections.abc import Generator
-from typing import TypeVar
+import time
+from collections.abc import Callable, Generator, Mapping
+from typing import NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
 from service.api import replies
 from service.api.analyses.options import Options
 from service.api.intake import bodies, inputs
 from service.api.intake.bodies import File, Incoming
+from service.api.intake.inputs import Fetched
 from service.api.intake.validation import validate
 from service.api.processes import SimulateRequest, TheoryRequest
 from service.api.replies import Reply
@@ -20,17 +22,28 @@ from service.domain import batch
 from service.domain.deadline import checkpoint
 from service.domain.results import Analysis
 from service.domain.series.series import Series
-from service.errors import Unanswerable
+from service.errors import Refusal, Unanswerable
 from service.render import plots, table
 from service.settings import Limits
+from service.sources.window import Window, window_of
 
 R = TypeVar("R", bound=Request)
-Work = Generator[Need, None, Reply]
+Answering = Generator[Need, None, Reply]
+Work = Generator[Need, None, "Reply | Wanted"]
 
 BRIEF_ROWS = 50
 BYTES_A_ROW = 1000
 BYTES_A_COLUMN = 8000
 BYTES_A_PIXEL = 16
+
+
+class Wanted(NamedTuple):
+    """Where work stops when its series are at a source: what to ask for, and how to go on with the reply."""
+
+    source: str
+    query: str
+    window: Window
+    resume: Callable[[Fetched], Answering]
 
 
 class SingleRequest(Options, OneSeries):
@@ -39,6 +52,10 @@ class SingleRequest(Options, OneSeries):
 
 class BatchRequest(Options, ManySeries):
     """An analysis of many series."""
+
+
+S = TypeVar("S", SingleRequest, BatchRequest)
+Answer = Callable[[S, File | Fetched | None, str, Limits], Answering]
 
 
 def _read(model: type[R], incoming: Incoming, limits: Limits) -> Generator[Need, None, tuple[R, File | None]]:
@@ -56,24 +73,53 @@ def _step(request: Drawable, chosen: str, memory: int, is_brief: bool, limits: L
     return Need(memory, is_brief and chosen == "json")
 
 
-def analyze(model: type[SingleRequest], incoming: Incoming, limits: Limits) -> Work:
+def _wanted(
+    request: SingleRequest | BatchRequest, file: File | None, limits: Limits, resume: Callable[[Fetched], Answering]
+) -> Wanted:
+    if file is not None or inputs.has_values(request, request.companions()):
+        raise Unanswerable("two_sources", "The series come from the source, so send no values or file with it.")
+    window = window_of(request.range, request.start, request.end, request.step, time.time())
+    limits.require("max_values", window.points, "values (the range divided by the step)", Unanswerable)
+    return Wanted(request.source or "", request.query or "", window, resume)
+
+
+def analyze(model: type[S], incoming: Incoming, limits: Limits, answer: Answer[S]) -> Work:
+    """Read a request, and `answer` it at once or when its source has replied."""
     request, file = yield from _read(model, incoming, limits)
+    accept = incoming.accept
+    if request.source is not None:
+        return _wanted(request, file, limits, lambda fetched: answer(request, fetched, accept, limits))
+    answering = answer(request, file, accept, limits)
+    del file
+    return (yield from answering)
+
+
+def _summary(
+    request: Options, found: Mapping[str, Series | Refusal], results: Mapping[str, Analysis | Refusal]
+) -> list[batch.Row]:
+    rows = batch.summarize(results, request.headline, request.rank, getattr(request, "alpha", 0.05))
+    return batch.with_freshness(rows, found)
+
+
+def answer_one(request: SingleRequest, file: File | Fetched | None, accept: str, limits: Limits) -> Answering:
     if step := inputs.reading_step(request, file):
         yield step
     series = inputs.one_series(request, request.companions(), file, limits)
     del file
-    chosen = replies.chosen_format(request, incoming.accept)
+    chosen = replies.chosen_format(request, accept)
     values, rows = len(series.values) * (1 + len(series.regressors)), request.rows()
     is_brief = values <= request.brief_values() and rows <= BRIEF_ROWS and request.step is None
     yield _step(request, chosen, values * request.BYTES_A_VALUE + rows * BYTES_A_ROW, is_brief, limits)
     series = request.prepared(request.scheduled(series))
     result = worded(request.run(series))
     checkpoint()
+    if chosen == "prometheus":
+        found = {series.column or "": series}
+        return replies.of_gauges(_summary(request, found, dict.fromkeys(found, result)), batch.labels_of(found))
     return replies.of_result(result, series, request, chosen)
 
 
-def analyze_batch(model: type[BatchRequest], incoming: Incoming, limits: Limits) -> Work:
-    request, file = yield from _read(model, incoming, limits)
+def answer_many(request: BatchRequest, file: File | Fetched | None, accept: str, limits: Limits) -> Answering:
     yield inputs.reading_step(request, file) or Need(0)
     found = inputs.many_series(request, request.companions(), file, limits)
     del file
@@ -82,18 +128,21 @@ def analyze_batch(model: type[BatchRequest], incoming: Incoming, limits: Limits)
     limits.require("max_rows", rows, "rows (series times lags)", Unanswerable)
     values = sum(len(series.values) * (1 + len(series.regressors)) for series in readable)
     yield Need(values * request.BYTES_A_VALUE + (rows + 10 * len(found)) * BYTES_A_ROW)
-    chosen = replies.chosen_format(request, incoming.accept)
+    chosen, labels = replies.chosen_format(request, accept), batch.labels_of(found)
+    limits.require("max_cells", len(found) * len(set().union(*labels.values())), "cells (series times label names)")
 
     def answer(series: Series) -> Analysis:
         return worded(request.run(request.prepared(request.scheduled(series))))
 
     # No checkpoint follows `run_each`: what was finished by the deadline is to be sent.
-    if chosen != "json" and request.table not in (None, batch.SUMMARY):
+    if chosen in replies.TABLE_WRITERS and request.table not in (None, batch.SUMMARY):
         frames = run_each(lambda series: table.to_frame(table.table_of(answer(series), request.table)), found)
-        return replies.of_frames(frames, chosen)
+        return replies.of_frames(frames, labels, chosen)
     results = run_each(answer, found)
-    summary = batch.summarize(results, request.headline, request.rank, getattr(request, "alpha", 0.05))
-    return replies.of_batch(results, summary, chosen)
+    summary = _summary(request, found, results)
+    if chosen == "prometheus":
+        return replies.of_gauges(summary, labels)
+    return replies.of_batch(results, batch.with_labels(summary, labels), chosen)
 
 
 def run_model(model: type[SimulateRequest | TheoryRequest], incoming: Incoming, limits: Limits) -> Work:

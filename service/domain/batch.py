@@ -1,6 +1,6 @@
 """Many results side by side: a flat row for each, with p-values adjusted for how many there are."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import cache
 from types import NoneType, UnionType
@@ -12,9 +12,11 @@ from scipy.stats import false_discovery_control
 from service.advice import Advice
 from service.domain.analyses.significance import HypothesisTest
 from service.domain.results import Data
+from service.domain.series.series import Series
 from service.errors import Refusal
 
 Row = dict[str, str | float | bool | None]
+Labels = Mapping[str, Mapping[str, str]]  # by the series' names, for those that have any
 SUMMARY = "summary"  # the name of the table of these rows
 LEFT_OUT = ("null_hypothesis", "name")  # the first is alike in every row, and a row's name is its series'
 OF_A_TEST = ("statistic", "p_value", "reject")
@@ -68,6 +70,7 @@ def summary_row(result: Any) -> Row:
             part = getattr(part, name, None)
         for field, column in zip(fields, columns, strict=True):
             row[column] = getattr(part, field, None)
+    row["notes"] = " ".join(dict.fromkeys(note.code for note in result.notes)) or None
     return row
 
 
@@ -104,3 +107,51 @@ def summarize(
         return rows
     blank |= {column: None for row in rows for column in row}
     return [blank | row for row in rows]
+
+
+def labels_of(found: Mapping[str, Series | Refusal]) -> Labels:
+    return {name: one.labels for name, one in found.items() if isinstance(one, Series) and one.labels is not None}
+
+
+def with_freshness(rows: list[Row], found: Mapping[str, Series | Refusal]) -> list[Row]:
+    """Where the series are metrics, each row says whether its own is stale, even if it has no result."""
+    known = {name: one for name, one in found.items() if isinstance(one, Series) and one.stale is not None}
+    if not known:
+        return rows
+
+    def freshness(series: Series | None) -> Row:
+        if series is None:
+            return {"stale": None, "last_time": None}
+        return {"stale": series.stale, "last_time": series.trimmed().data.end if series.n else None}
+
+    return [row | freshness(known.get(str(row["name"]))) for row in rows]
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name = f"label_{name}"
+    return name
+
+
+def named_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    """Labels with the metric's own name as `metric`, since `__name__` is reserved."""
+    return {unused_name("metric", labels) if key == "__name__" else key: value for key, value in labels.items()}
+
+
+def label_columns(names: Sequence[str], labels: Labels, taken: Collection[str]) -> dict[str, list[str | None]]:
+    """A column for each label, with its value for each name. One named like another column starts with `label_`."""
+    each = [named_labels(labels.get(name, {})) for name in names]
+    columns: dict[str, list[str | None]] = {}
+    used = set(taken)
+    for key in sorted(set().union(*each)):
+        column = unused_name(key, used)
+        used.add(column)
+        columns[column] = [own.get(key) for own in each]
+    return columns
+
+
+def with_labels(rows: list[Row], labels: Labels) -> list[Row]:
+    if not labels:
+        return rows
+    columns = label_columns([str(row["name"]) for row in rows], labels, rows[0]).items()
+    return [row | {column: values[place] for column, values in columns} for place, row in enumerate(rows)]

@@ -66,6 +66,8 @@ class Table:
     # Empty columns to the left of the table, which count towards a position as they do in the sheet saved as CSV.
     margin: int = 0
     is_workbook: bool = False
+    # The time of a Prometheus reply's newest sample, in microseconds.
+    newest: int | None = None
     other_sheets: Callable[[], Iterator["Table"]] | None = None
     place: Place = field(init=False, default=str)
     _columns: dict[int, Column] = field(init=False, default_factory=dict)

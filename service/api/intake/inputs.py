@@ -1,7 +1,7 @@
-"""The series that a request carries, from its JSON members or its table."""
+"""The series that a request carries, from its JSON members, its table or its source."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -12,9 +12,13 @@ from service.api.requests import ManySeries, OneSeries, Timed
 from service.api.runtime.admission import Need
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
+from service.domain.series.metrics import with_staleness
 from service.domain.series.series import Series
-from service.errors import Refusal, Unanswerable, listed, quoted
+from service.errors import Refusal, Unanswerable, Unreadable, listed, quoted
 from service.settings import Limits
+from service.sources.client import Client
+from service.sources.promql import overlap_notes
+from service.sources.window import SECOND, Window
 
 Beside = Mapping[str, Floats] | Sequence[str]  # the companions: their values, or their columns' names
 
@@ -23,15 +27,52 @@ COMPRESSED = (b"PK\x03\x04", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")  # xlsx, P
 TEXT_BYTES, COMPRESSED_BYTES, TIME_BYTES = 6, 40, 100
 
 
-def reading_step(request: OneSeries | ManySeries, file: File | None) -> Need | None:
+class Fetched(NamedTuple):
+    """What a source said. `parts` is handed over once, so that it is freed when it has been read."""
+
+    parts: list[bytes]
+    query: str
+    window: Window
+    client: Client
+
+
+def reading_step(request: OneSeries | ManySeries, file: File | Fetched | None) -> Need | None:
     """What reading the series needs. Only values without times are read within a known time."""
+    if isinstance(file, Fetched):
+        return Need(sum(map(len, file.parts)) * TEXT_BYTES)
     if file is not None:
         return Need(len(file.data) * (COMPRESSED_BYTES if file.data.startswith(COMPRESSED) else TEXT_BYTES))
     return None if request.time is None else Need(len(request.time) * TIME_BYTES)
 
 
-def _table(request: OneSeries | ManySeries, beside: Beside, file: File, limits: Limits) -> tables.Table:
-    if request.series is not None or request.time is not None or (beside and isinstance(beside, Mapping)):
+def has_values(request: OneSeries | ManySeries, beside: Beside) -> bool:
+    return request.series is not None or request.time is not None or (isinstance(beside, Mapping) and bool(beside))
+
+
+def _fetched_table(fetched: Fetched, limits: Limits) -> tables.Table:
+    try:
+        table = tables.read_range(fetched.parts, limits, fetched.client.redacted)
+    except Unreadable:
+        raise fetched.client.failed("sent something other than a query_range reply. Check its address.") from None
+    finally:
+        fetched.parts.clear()
+    table.notes += overlap_notes(fetched.query, fetched.window.step / SECOND)
+    return table
+
+
+def _dated(series: Series, table: tables.Table, file: File | Fetched) -> Series:
+    """A Prometheus series, knowing whether it is stale. An uploaded reply's range ends at its newest sample."""
+    if isinstance(file, Fetched):
+        return with_staleness(series, file.window.end * 1000, file.window.step / SECOND)
+    if table.newest is None or series.time is None:
+        return series
+    return with_staleness(series, table.newest, series.time.seconds_in(1))
+
+
+def _table(request: OneSeries | ManySeries, beside: Beside, file: File | Fetched, limits: Limits) -> tables.Table:
+    if isinstance(file, Fetched):
+        return _fetched_table(file, limits)
+    if has_values(request, beside):
         raise Unanswerable("two_sources", "The body is a table, so name its columns instead of sending values too.")
     return tables.read_table(file.data, limits, request.sheet, request.charset or file.charset)
 
@@ -59,10 +100,10 @@ def _check_lengths(length: int, time: Any, companions: Mapping[str, Floats]) -> 
             raise Unanswerable("length_mismatch", f"{what} has {len(other)} items and the series {length}. Match them.")
 
 
-def one_series(request: OneSeries, beside: Beside, file: File | None, limits: Limits) -> Series:
+def one_series(request: OneSeries, beside: Beside, file: File | Fetched | None, limits: Limits) -> Series:
     if file is not None:
         table = _table(request, beside, file, limits)
-        return tables.select(table, limits, request.column, request.time_column, list(beside))
+        return _dated(tables.select(table, limits, request.column, request.time_column, list(beside)), table, file)
     if request.series is None:
         raise _no_series("[1.2, 0.7, …]")
     companions = _arrays(request, beside)
@@ -119,9 +160,12 @@ def _from_members(request: ManySeries, beside: Beside, limits: Limits) -> dict[s
     return {name: found[name] for name in names}
 
 
-def many_series(request: ManySeries, beside: Beside, file: File | None, limits: Limits) -> dict[str, Series | Refusal]:
+def many_series(
+    request: ManySeries, beside: Beside, file: File | Fetched | None, limits: Limits
+) -> dict[str, Series | Refusal]:
     """By name, each series or the reason that it cannot be read."""
     if file is None:
         return _from_members(request, beside, limits)
     table = _table(request, beside, file, limits)
-    return tables.select_many(table, limits, request.columns, request.time_column, list(beside))
+    found = tables.select_many(table, limits, request.columns, request.time_column, list(beside))
+    return {name: _dated(one, table, file) if isinstance(one, Series) else one for name, one in found.items()}

@@ -6,12 +6,13 @@ they are lifted out and read as that, and only the labels around them are parsed
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
@@ -29,6 +30,19 @@ _MARKER = re.compile(rb'"(resultType|errorType)"\s*:').search
 _VALUES = re.compile(rb'"values"\s*:\s*\[').search
 _PAIRS_TO_LINES = bytes.maketrans(b"]", b"\n"), b'[" \t\r\n'
 _LATEST_SECOND = 6e10
+_MOST_REMARKS = 3
+
+Redact = Callable[[str], str]  # takes what must not be shown out of a server's own words
+
+
+class _Part(NamedTuple):
+    """One reply, with its samples end to end."""
+
+    reply: dict[str, Any]
+    metrics: list[dict[str, str]]
+    lengths: list[int]
+    times: NDArray[np.int64]
+    values: Floats
 
 
 def is_prometheus(data: bytes) -> bool:
@@ -53,9 +67,10 @@ def _spans(data: bytes) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-def _results(reply: dict[str, Any]) -> list[dict[str, Any]]:
+def _results(reply: dict[str, Any], redact: Redact) -> list[dict[str, Any]]:
     if reply.get("status") == "error" or "errorType" in reply:
-        detail = f"Prometheus answered with an error, not data: {quoted(reply.get('error'), 200)}. Correct the query."
+        said = quoted(redact(str(reply.get("error"))), 200)
+        detail = f"Prometheus answered with an error, not data: {said}. Correct the query."
         raise Unanswerable("prometheus_error", detail)
     data = reply.get("data", reply)
     if not isinstance(data, dict) or not isinstance(results := data.get("result"), list):
@@ -66,8 +81,6 @@ def _results(reply: dict[str, Any]) -> list[dict[str, Any]]:
             f"This Prometheus reply is a {quoted(data.get('resultType'))}, with no series over time. "
             "Ask /api/v1/query_range, with start, end and step.",
         )
-    if not results:
-        raise Unanswerable("no_values", "The Prometheus query matched no series. Check the selector, start and end.")
     if not all(isinstance(result, dict) and isinstance(result.get("metric", {}), dict) for result in results):
         raise _malformed()
     if any("histograms" in result for result in results):
@@ -100,10 +113,10 @@ def metric_labels(metrics: Sequence[Mapping[str, str]], lengths: Sequence[int]) 
     return labels
 
 
-def _read_pairs(lines: bytes) -> tuple[Stamps, Floats]:
+def _read_pairs(lines: bytes) -> tuple[NDArray[np.int64], Floats]:
     """Each line is a comma, a time, a comma and a value."""
-    times, values = [], []
-    for block in text_blocks(lines, 0, ",", 3, floats=frozenset([1, 2])):
+    times, values = [np.empty(0, np.int64)], [np.empty(0)]
+    for block in text_blocks(lines, 0, ",", 3, floats=frozenset([1, 2])) if lines else ():
         checkpoint()
         time, value, more = block.read([1, 2, 3])
         seconds, numbers = _floats(time), _floats(value)
@@ -111,8 +124,7 @@ def _read_pairs(lines: bytes) -> tuple[Stamps, Floats]:
             raise _malformed()
         times.append(np.rint(seconds * 1000).astype(np.int64) * 1000)
         values.append(numbers)
-    local = np.concatenate(times)
-    return Stamps(local, np.zeros(len(local), np.int16), on_grid=True), np.concatenate(values)
+    return np.concatenate(times), np.concatenate(values)
 
 
 def _floats(column: Column) -> Floats:
@@ -141,26 +153,77 @@ def _lifted(data: bytes, limits: Limits) -> tuple[bytes, bytes, list[int]]:
     return b"".join([*envelope, data[previous:]]), b"".join(lines), lengths
 
 
-def read_prometheus(data: bytes, limits: Limits) -> Table:
+def _read_part(data: bytes, limits: Limits, redact: Redact) -> _Part:
     envelope, lines, lengths = _lifted(data, limits)
     reply = parse(envelope)
-    results = _results(reply)
+    if not isinstance(reply, dict):
+        raise _malformed()
+    results = _results(reply, redact)
     times, values = _read_pairs(lines)
     serial_numbers = [result.get("values") for result in results]
     if serial_numbers != [[at] for at in range(len(lengths))] or len(times) != sum(lengths):
         raise _malformed()
+    metrics = [{key: str(value) for key, value in result.get("metric", {}).items()} for result in results]
+    return _Part(reply, metrics, lengths, times, values)
+
+
+def _joined(parts: Sequence[_Part]) -> _Part:
+    """Replies for ranges that follow one another, as one. A series may be in only some of them."""
+    if len(parts) == 1:
+        return parts[0]
+    numbers: dict[tuple[tuple[str, str], ...], int] = {}
+    runs = [numbers.setdefault(tuple(sorted(tags.items())), len(numbers)) for part in parts for tags in part.metrics]
+    owners = np.repeat(np.array(runs, np.int64), [length for part in parts for length in part.lengths])
+    order = np.argsort(owners, kind="stable")
+    return _Part(
+        reply={},
+        metrics=[dict(tags) for tags in numbers],
+        lengths=np.bincount(owners, minlength=len(numbers)).tolist(),
+        times=np.concatenate([part.times for part in parts])[order],
+        values=np.concatenate([part.values for part in parts])[order],
+    )
+
+
+def _said(parts: Sequence[_Part], key: str, redact: Redact) -> str:
+    """The first few different texts in the replies' lists of that name."""
+    lists = [texts for part in parts if isinstance(texts := part.reply.get(key), list)]
+    texts = list(dict.fromkeys(str(text) for texts in lists for text in texts))
+    shown = "; ".join(quoted(redact(text), 200) for text in texts[:_MOST_REMARKS])
+    return f"{shown}; and {len(texts) - _MOST_REMARKS} more" if len(texts) > _MOST_REMARKS else shown
+
+
+def _remarks(parts: Sequence[_Part], redact: Redact) -> list[Note]:
     notes = []
-    if isinstance(warnings := reply.get("warnings"), list) and warnings:
-        notes.append(Note("prometheus_warning", f"Prometheus warned: {quoted(warnings[0], 200)}."))
+    if warnings := _said(parts, "warnings", redact):
+        notes.append(Note("prometheus_warning", f"Prometheus warned, so the data may be incomplete: {warnings}."))
+    if infos := _said(parts, "infos", redact):
+        notes.append(Note("prometheus_info", f"Prometheus remarked: {infos}."))
+    if any(part.reply.get("isPartial") is True for part in parts):  # VictoriaMetrics' word for it
+        notes.append(Note("partial_result", "The server says that its reply is partial, so some data may be absent."))
+    return notes
+
+
+def read_range(replies: Sequence[bytes], limits: Limits, redact: Redact = str) -> Table:
+    """The replies for the parts of one range, oldest first."""
+    parts = [_read_part(data, limits, redact) for data in replies]
+    notes, whole = _remarks(parts, redact), _joined(parts)
+    if not len(whole.times):
+        detail = "The Prometheus query matched no series. Check the selector, start and end."
+        raise Unanswerable("no_values", " ".join([detail, *(note.message for note in notes)]))
+    limits.require("max_columns", len(whole.metrics), "series in the Prometheus reply")
     # A ratio over zero, or a quantile in the last bucket.
-    if count := np.count_nonzero(infinite := np.isinf(values)):
-        values[infinite] = np.nan
+    if count := np.count_nonzero(infinite := np.isinf(whole.values)):
+        whole.values[infinite] = np.nan
         notes.append(Note("infinite_samples", f"Infinite samples in the reply were read as gaps: {count}."))
+    times = Stamps(whole.times, np.zeros(len(whole.times), np.int16), on_grid=True)
 
     def place(position: int) -> str:
         return f"the sample at {np.datetime64(int(times.local[position]), 'us').astype('datetime64[s]')}Z"
 
-    metrics = [{key: str(value) for key, value in result.get("metric", {}).items()} for result in results]
-    table = long_table(times, values, place, metric_labels(metrics, lengths))
-    table.notes = tuple(notes)
+    table = long_table(times, whole.values, place, metric_labels(whole.metrics, whole.lengths))
+    table.notes, table.newest = tuple(notes), int(whole.times.max())
     return table
+
+
+def read_prometheus(data: bytes, limits: Limits) -> Table:
+    return read_range([data], limits)

@@ -1,0 +1,1 @@
+"""Reading series from the Prometheus-compatible servers that the operator has named."""
