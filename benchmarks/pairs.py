@@ -30,9 +30,9 @@ def measure(server, route, body, seconds=0.3):
     client, path, content = Client(server.url), f"/v1/{route}", json.dumps(body).encode()
     first, status, reply = client.call(path, content)
     assert status == 200, reply[:300]
-    before, repeats = processor_seconds(server.pid), max(int(seconds / first), 2)
+    before, repeats = processor_seconds(server.process.pid), max(int(seconds / first), 2)
     waits = [client.call(path, content)[0] for _ in range(repeats)]
-    return statistics.median(waits), (processor_seconds(server.pid) - before) / repeats, json.loads(reply)
+    return statistics.median(waits), (processor_seconds(server.process.pid) - before) / repeats, json.loads(reply)
 
 
 def pair(n):

@@ -214,7 +214,8 @@ def _predictions(
     """Granger's tests both ways. Only lags that the request chose are refused."""
     try:
         chosen = lags or default_lags(found.predicted, found.lags)
-        other_leads, series_leads = granger(found.predicted, names, chosen, found.excess, alpha)
+        excess = found.excess if lags else found.variance  # given lags make it the textbook regression
+        other_leads, series_leads = granger(found.predicted, names, chosen, excess, alpha)
     except Unanswerable as error:
         if lags:
             raise
