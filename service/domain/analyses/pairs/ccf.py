@@ -24,7 +24,7 @@ from service.domain.analyses.significance import (
 from service.domain.gate import Alpha, Count, gate
 from service.domain.numerics.autoregression import SINGULAR
 from service.domain.results import Analysis, MaybeFloat, Note, result, table
-from service.domain.series.series import Series
+from service.domain.series.series import Series, Standardized
 from service.domain.series.step import describe_duration
 from service.errors import Unanswerable, quoted
 
@@ -101,7 +101,7 @@ def _common_span(series: Series) -> Series:
 
 def _standardized(first: Series, second: Series) -> Pair:
     """Without the first values, where a filter has used up either's."""
-    start = max(int(np.isnan(side.values).argmin()) if side.gaps else 0 for side in (first, second))
+    start = max(int(np.isnan(side.values).argmin()) for side in (first, second))
     one, two = (side.take(slice(start, None)) if start else side for side in (first, second))
     return one.standardized(SHORTEST, "A cross-correlation"), two.standardized(SHORTEST, "A cross-correlation")
 
@@ -139,17 +139,19 @@ def _as_they_are(series: Series, pair: Pair, lags: int | None) -> Comparison:
     )
 
 
-def _whitened(series: Series, name: str) -> Whitened:
+def _whitened(series: Series, standard: Standardized, name: str) -> Whitened:
     try:
-        return whiten(series)
+        return whiten(series, standard)
     except Unanswerable as error:
         advice = Advice("Correlate the values as they are", {"prewhiten": False})
         raise Unanswerable(error.code, f"Prewhitening {name} failed. {error.detail}", advice=advice) from None
 
 
-def _prewhitened(first: Series, second: Series, names: tuple[str, str], lags: int | None, own_past: bool) -> Comparison:
+def _prewhitened(
+    first: Series, second: Series, raw: Pair, names: tuple[str, str], lags: int | None, own_past: bool
+) -> Comparison:
     """With `own_past`, Granger's regressions are left to account for each series' short memory themselves."""
-    one, two = _whitened(first, names[0]), _whitened(second, names[1])
+    one, two = _whitened(first, raw[0], names[0]), _whitened(second, raw[1], names[1])
     pair = _standardized(one.innovations, two.innovations)
     lags = _lags(lags, first, pair)
     sample = cross_correlogram(pair, lags)
@@ -253,7 +255,7 @@ def ccf(
     pair = _standardized(first, second)
     _refuse_collinear(pair)
     if prewhiten:
-        found = _prewhitened(first, second, names, lags, own_past=granger_lags is not None)
+        found = _prewhitened(first, second, pair, names, lags, own_past=granger_lags is not None)
     else:
         found = _as_they_are(series, pair, lags)
     sample = found.sample

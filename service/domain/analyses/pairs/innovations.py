@@ -1,7 +1,6 @@
 """What a stationary series does not foretell of itself."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,13 +22,15 @@ LINE_WIDTH = 5  # ordinates: a line between two frequencies, or one that swells 
 
 
 def latest(series: Series) -> Series:
+    """The end of a long series, unless that is too empty or flat to speak for it."""
     if len(series.values) <= STRETCH:
         return series
-    latest = replace(series, regressors={}).take(slice(-STRETCH, None))
-    return series if latest.n < STRETCH // 8 or latest.is_constant else latest
+    stretch = series.take(slice(-STRETCH, None))
+    return series if stretch.n < STRETCH // 8 or stretch.is_constant else stretch
 
 
 def checked(values: Floats, rounding: float) -> Series:
+    """What a step of prewhitening left, which must still be something."""
     left = Series(values, rounding=rounding)
     left.require(SHORTEST, "After the first values and those beside gaps are used up, prewhitening")
     if left.is_constant:
@@ -37,25 +38,27 @@ def checked(values: Floats, rounding: float) -> Series:
     return left
 
 
-@kernel(VECTOR, VECTOR, INT, FLOAT)
-def _filled(z: Floats, ar: Floats, stride: int, largest: float) -> Floats:
+@kernel(VECTOR, VECTOR, INT, FLOAT, FLOAT)
+def _filled(z: Floats, ar: Floats, stride: int, mean: float, largest: float) -> Floats:
     """With each gap replaced by its prediction from the past, which is kept within the range of the values."""
     filled = z.copy()
     for t in range(len(z)):
         if math.isnan(z[t]):
-            prediction = 0.0
+            prediction = mean
             for j in range(min(len(ar), t // stride)):
-                prediction += ar[j] * filled[t - (j + 1) * stride]
+                prediction += ar[j] * (filled[t - (j + 1) * stride] - mean)
             filled[t] = min(max(prediction, -largest), largest)
     return filled
 
 
-@kernel(VECTOR, VECTOR, VECTOR, INT)
+@kernel(VECTOR, VECTOR, VECTOR, INT, reorder=True)
 def _prediction_errors(z: Floats, filled: Floats, ar: Floats, stride: int) -> Floats:
-    """NaN at gaps, and until there is a value for every lag."""
-    start, errors = len(ar) * stride, z.copy()
+    """Up to a constant. NaN at gaps, and until there is a value for every lag."""
+    start, errors = len(ar) * stride, np.empty(len(z))
     for first in range(start, len(z), BLOCK):
-        block = errors[first : first + BLOCK]
+        block, now = errors[first : first + BLOCK], z[first : first + BLOCK]
+        for t in range(len(block)):
+            block[t] = now[t]
         for j in range(len(ar)):
             past, weight = filled[first - (j + 1) * stride :], ar[j]
             for t in range(len(block)):
@@ -99,12 +102,12 @@ def autoregression(series: Series, stride: int, most: int, seasonal: bool = Fals
     z, largest = sample.values - mean, series.largest + abs(mean)
     for _ in range(GAP_ROUNDS if sample.gaps else 1):
         checkpoint()
-        ar = _coefficients(z, _filled(z, ar, stride, largest), stride, most)
+        ar = _coefficients(z, _filled(z, ar, stride, 0.0, largest), stride, most)
     if not len(ar) or (seasonal and ar[0] < 0):  # taking out the seasonal means leaves a little of that by itself
         return series, 0
-    z = series.values - mean
-    errors = _prediction_errors(z, _filled(z, ar, stride, largest) if series.gaps else z, ar, stride)
-    return checked(errors, series.resolution), len(ar)
+    values = series.values
+    filled = _filled(values, ar, stride, mean, largest) if series.gaps else values
+    return checked(_prediction_errors(values, filled, ar, stride), series.resolution), len(ar)
 
 
 def _lines(series: Series, false_lines: float) -> tuple[NDArray[np.complex128], Floats, int] | None:

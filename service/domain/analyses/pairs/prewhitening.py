@@ -14,7 +14,7 @@ from service.domain.modelling.seasons.find import find_seasons
 from service.domain.modelling.seasons.whitening import phases
 from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
 from service.domain.results import result
-from service.domain.series.series import PRECISION, Series
+from service.domain.series.series import PRECISION, Series, Standardized
 
 MOST_DIFFERENCES = 2
 # About its line, a random walk's n (1 - r) is below this 99 times in 100, for lag-1 autocorrelation r (Fuller, 1976).
@@ -126,10 +126,10 @@ def _steadied(changes: Series) -> Series | None:
     return Series(values * weights, rounding=changes.resolution * float(weights.min()))
 
 
-def whiten(series: Series) -> Whitened:
+def whiten(series: Series, standard: Standardized) -> Whitened:
     """Difference while the series wanders, remove its line and seasons, and keep the residuals of an autoregression."""
-    standard, spacing = series.standardized(SHORTEST, "Prewhitening"), _spacing(series)
-    seasons = find_seasons(latest(series))
+    series.require(SHORTEST, "Prewhitening")
+    seasons, spacing = find_seasons(latest(series)), _spacing(series)
     periods = tuple(season.period for season in seasons if 2 * season.period <= len(series.values))
     values = standard.z if standard.observed is None else np.where(standard.observed, standard.z, np.nan)
     rounding = series.resolution / standard.scale + max(math.sqrt(series.n) * PRECISION, ALL_BUT_NOTHING)
@@ -143,7 +143,7 @@ def whiten(series: Series) -> Whitened:
         current, differences = _difference(current, spacing), differences + 1
         if not steadied and (steady := _steadied(current)):
             current, steadied = steady, True
-    stationary = checked(values, current.resolution)
+    stationary = checked(values, current.resolution) if detrended else current
     for period in periods:  # a pattern that changes from cycle to cycle is not all in the means
         stationary, _ = autoregression(stationary, round(period), SEASONAL_LAGS, seasonal=True)
     innovations, order = autoregression(stationary, spacing, min(int(10 * math.log10(series.n)), stationary.n // 5))
