@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import signal
 
-from service.domain.modelling.diagnosis.diagnose import diagnose
+from service.domain.modelling.diagnosis.diagnose import Diagnosis, diagnose
 from service.domain.series.series import Series
 
 PEER = """
@@ -20,14 +20,22 @@ cat(jsonlite::toJSON(lapply(series, function(y) list(order(y, "aicc"), order(y, 
 """
 KINDS = [
     *("white noise", "non-normal iid", "GARCH", "AR(1)", "AR(2)", "MA(1)", "MA(2)", "ARMA(1,1)", "random walk"),
-    *("walk with drift", "ARIMA(1,1,0)", "ARIMA(0,1,1)", "trend + noise", "trend + AR(1)", "seasonal"),
+    *("walk with drift", "ARIMA(1,1,0)", "ARIMA(0,1,1)", "trend + noise", "trend + AR(1)"),
 ]
+SEASONAL_KINDS = ["seasonal", "seasonal + trend", "long cycle", "two seasons", "seasonal AR(1)", "airline"]
+KINDS += SEASONAL_KINDS
 
 
 class Case(NamedTuple):
     values: np.ndarray
     process: str
-    answer: tuple[int, int, int] | int  # the order, or the period
+    order: tuple[int, int, int] | None  # None where a fixed pattern has several equal forms
+    periods: tuple[int, ...] = ()
+    seasonal_order: tuple[int, int, int] | None = None
+
+    def is_named_by(self, answer: Diagnosis) -> bool:
+        orders = self.order is None or (answer.order, answer.seasonal_order) == (self.order, self.seasonal_order)
+        return orders and (answer.process, tuple(map(round, answer.periods))) == (self.process, self.periods)
 
 
 def draw(kind: str, n: int, random: np.random.Generator) -> Case:
@@ -72,9 +80,26 @@ def draw(kind: str, n: int, random: np.random.Generator) -> Case:
             return Case(signed(0.02, 0.5) * time + arma([], []), "trend_stationary", (0, 0, 0))
         case "trend + AR(1)":
             return Case(signed(0.05, 0.5) * time + arma([abs(last)], []), "trend_stationary", (1, 0, 0))
-    period = int(random.choice([4, 7, 12, 24]))
-    shape = np.sin(2 * np.pi * time / period) * 2**0.5 if last > 0 else random.normal(size=period)[time % period]
-    return Case(random.uniform(1, 3) * shape / shape.std() + arma([random.uniform(0, 0.6)], []), "seasonal", period)
+
+    def pattern(period: int, smooth: bool) -> np.ndarray:
+        shape = np.sin(2 * np.pi * time / period) if smooth else random.normal(size=period)[time % period]
+        return random.uniform(1, 3) * shape / shape.std()
+
+    period, memory = int(random.choice([4, 7, 12, 24])), random.uniform(0, 0.6)
+    between = [0.0] * (period - 1)
+    match kind:
+        case "seasonal AR(1)":
+            return Case(arma([*between, random.uniform(0.5, 0.8)], []), "seasonal", (0, 0, 0), (period,), (1, 0, 0))
+        case "airline":
+            ma = np.convolve([1, -abs(last)], [1, *between, -random.uniform(0.3, 0.7)])[1:]
+            values = signal.lfilter([1], [1, *between, -1], arma([], list(ma)).cumsum()) + 2 * pattern(period, True)
+            return Case(values, "seasonal", (0, 1, 1), (period,), (0, 1, 1))
+        case "long cycle":
+            period = int(random.choice([30, 48, 52, 60]))
+        case "two seasons":
+            return Case(pattern(7, False) + pattern(60, True) + arma([memory], []), "seasonal", None, (7, 60))
+    trend = signed(0.02, 0.5) * time if kind == "seasonal + trend" else 0
+    return Case(pattern(period, last > 0) + trend + arma([memory], []), "seasonal", None, (period,))
 
 
 def peer_orders(cases: list[Case]) -> list[list[list[int]]]:
@@ -96,11 +121,13 @@ def main() -> None:
         for kind in KINDS:
             cases = [draw(kind, n, random) for _ in range(options.count)]
             answers = [diagnose(Series(case.values)) for case in cases]
-            named = [(answer.process, answer.seasonal_period or answer.order) for answer in answers]
-            misses = Counter(name for name, case in zip(named, cases, strict=True) if name != case[1:])
+            pairs = zip(answers, cases, strict=True)
+            misses = Counter(
+                f"{answer.process}: {answer.name}" for answer, case in pairs if not case.is_named_by(answer)
+            )
             row = [1 - misses.total() / len(cases), np.nan, np.nan]
-            if options.peer and kind != "seasonal":
-                right = np.array(peer_orders(cases[: options.peer])) == cases[0].answer
+            if options.peer and kind not in SEASONAL_KINDS:
+                right = np.array(peer_orders(cases[: options.peer])) == cases[0].order
                 row[1:] = right.all(axis=2).mean(axis=0)
             table.append(row)
             print(_line(kind, row), misses.most_common(4) if options.misses else "", flush=True)

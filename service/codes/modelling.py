@@ -7,7 +7,6 @@ PROBLEMS: dict[str, str] = {
     "no_clock_times": "A rate per second was asked of a series without dates.",
     "not_a_counter": "A rate was asked of a series with a negative value.",
     "deterministic_series": "The model's trend and terms leave nothing random to fit.",
-    "not_estimable": "Rounding overwhelms the likelihood of this model.",
     "no_period": "A seasonal order was given, and there is no whole period for it.",
     "season_too_long": "The seasonal model is too large to fit. A cycle can hold that period.",
     "no_future_regressors": "A forecast lacks the future values of some regressors.",

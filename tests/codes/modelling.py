@@ -1,7 +1,10 @@
 """For each code of transforms, fitting and diagnosis, a call that produces it."""
 
+from unittest.mock import patch
+
 import numpy as np
 
+from service.domain.modelling.estimation import search
 from tests.codes import post
 from tests.series import ar, e
 
@@ -22,6 +25,12 @@ def diagnose(values):
     return post("diagnose", values.tolist())
 
 
+def cut_short(client):
+    """Whether a hard search runs out of trials depends on the processor's rounding, so this one is given two."""
+    with patch.multiple(search, MAX_TRIALS=2, TRIALS_A_PARAMETER=0):
+        return fit(SEASONAL, order="2,0,0")(client)
+
+
 PROBLEMS = {
     "missing_values": post("transform", GAPPED, missing="error"),
     "not_positive": post("transform", [1, 0], transform="log"),
@@ -29,7 +38,6 @@ PROBLEMS = {
     "no_clock_times": post("transform", [1, 2], transform="rate"),
     "not_a_counter": post("transform", {"series": [1, -2, 3], "time": DAYS}, transform="rate"),
     "deterministic_series": fit(0.1 * T),
-    "not_estimable": fit(NOISE),
     "no_period": fit(NOISE, seasonal_order="0,1,1"),
     "season_too_long": fit(LONG[:1000], seasonal_order="0,1,1", period=288),
     "no_future_regressors": post("fit", WITH_X, horizon=2),
@@ -52,7 +60,7 @@ NOTES = {
     "ar_root_near_boundary": fit((NOISE + 1).cumsum(), order="1,0,0"),
     "ma_root_near_boundary": fit(NOISE, order="0,1,1"),
     "near_cancelling_roots": fit(LONG[:500], order="1,0,1"),
-    "not_converged": fit(NOISE),
+    "not_converged": cut_short,
     "few_values": fit(NOISE[:10], order="1,0,1"),
     "almost_deterministic": fit(np.sin(T), order="2,0,0"),
     "little_precision": diagnose(1e14 + NOISE),

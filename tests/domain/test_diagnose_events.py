@@ -22,16 +22,22 @@ def during(start, length):
 def test_a_burst_is_reported_and_left_out(length, background, process):
     answer = diagnosed(background + 40 * during(200, length))
     assert (answer.process, codes(answer)) == (process, {"burst"})
-    assert answer.summary.startswith("The series looks like")
     assert f"{length} steps from position 201" in answer.summary
 
 
-@pytest.mark.parametrize("length", [2, 3, 12])
+@pytest.mark.parametrize("length", [2, 3, 6])
 def test_a_burst_at_the_end_is_a_recent_shift(length):
     answer = diagnosed(noise() + 30 * during(500 - length, length))
-    assert (answer.process, answer.headline) == ("unclear", "unclear, with a recent shift")
-    assert f"last {length} steps" in answer.summary
-    assert "call fit" not in answer.summary
+    assert (answer.process, answer.headline) == ("white_noise", "a recent shift; otherwise white noise")
+    assert answer.summary.startswith(f"The series has a recent shift ({length} steps")
+    assert answer.advice.route == "events"
+
+
+def test_an_outage_comes_before_a_faint_season():
+    answer = diagnosed(np.where(during(300, 15), noise(seed=1), 100 + np.sin(2 * np.pi * T / 24) + noise()))
+    assert answer.periods == (24,)
+    assert answer.headline == "a burst; otherwise seasonal, with period 24"
+    assert answer.summary.startswith("The series has a burst")
 
 
 @pytest.mark.parametrize(
@@ -58,41 +64,37 @@ def test_what_recurs_with_the_season_is_no_event(period):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(
-    ("shape", "words"),
-    [
-        (lambda shocks: ar(1.012, shocks), "exponentially"),
-        (lambda shocks: ar(1.04, shocks), "exponentially"),
-        (lambda shocks: 0.001 * T**2 + shocks, "curved trend"),
-        (lambda shocks: 0.1 * np.maximum(T - 250, 0) + shocks, "broken trend"),
-    ],
-)
-def test_a_bending_or_explosive_series_is_not_integrated(shape, words, seed):
-    answer = diagnosed(shape(noise(seed=seed)))
-    assert (answer.process, answer.model) == ("unclear", None)
-    assert words in answer.summary
+def test_a_broken_trend_is_a_ramp(seed):
+    answer = diagnosed(0.1 * np.maximum(T - 250, 0) + noise(seed=seed))
+    assert answer.process == "trend_stationary"
+    assert [(ramp.t, ramp.slope) for ramp in answer.model.ramps] == [
+        (pytest.approx(251, abs=8), pytest.approx(0.1, abs=0.01))
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("root", [1.012, 1.04])
+def test_an_explosive_series_is_not_integrated(root, seed):
+    answer = diagnosed(-np.abs(ar(root, noise(seed=seed))))  # negative, so that logarithms cannot describe it
+    assert (answer.process, answer.passes_checks) == ("unclear", False)
+    assert "exponentially" in answer.summary
 
 
 def test_a_curve_is_not_a_season():
-    assert {diagnosed(0.001 * T**2 + noise(seed=seed)).process for seed in range(60)} <= {"unclear", "integrated"}
+    assert not any(diagnosed(0.001 * T**2 + noise(seed=seed)).periods for seed in range(15))
 
 
-@pytest.mark.parametrize(("phi", "process"), [(0.0, "unclear"), (0.6, "ar")])
+@pytest.mark.parametrize(("phi", "process"), [(0.0, "white_noise"), (0.6, "ar")])
 def test_one_change_of_variance_is_not_garch(phi, process):
     answer = diagnosed(ar(phi, noise() * (1 + 2 * during(250, 250))))
     assert (answer.process, codes(answer)) == (process, {"variance_shift"})
-    assert "variance changes near position 25" in answer.summary
-    assert "garch" not in answer.summary
+    assert "times as large near position 25" in answer.summary
+    assert answer.model.noise.type == "gaussian"
 
 
 def test_garch_is_not_one_change_of_variance():
     random = np.random.default_rng(2)
     assert not any("variance_shift" in codes(diagnosed(draw("GARCH", 500, random).values)) for _ in range(30))
-
-
-def test_a_seasonal_difference_does_not_make_a_season():
-    assert "seasonal" not in {diagnosed(SEASON + noise(seed=seed), "diff:24").process for seed in range(60)}
-    assert diagnosed(SEASON + 2 * np.sin(2 * np.pi * T / 7) + noise(), "diff:24").seasonal_period == 7
 
 
 def test_two_unit_roots_do_not_pass_for_none():

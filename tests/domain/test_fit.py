@@ -21,7 +21,7 @@ from service.domain.processes.model import Model
 from service.domain.series.series import Series
 from service.domain.series.timeline import Step, Timeline
 from service.errors import Busy, Unanswerable
-from tests.reference.arima_cases import HERE, cases, dense_log_likelihood, exact_best
+from tests.reference.arima_cases import HERE, Case, cases, dense_log_likelihood, exact_best
 from tests.series import ar, e, reference_file
 
 
@@ -104,12 +104,12 @@ def test_the_start_up_residual_is_left_out():
 
 def test_never_below_r():
     for case, fits in zip(cases(), json.loads((HERE / "arima.json").read_text()), strict=True):
-        reached = fit(Series(case[0]), *case[1:]).log_likelihood
+        reached = case.fitted().log_likelihood
         assert reached >= exact_best(case, fits, reached) - 0.01, case[1:]
 
 
 def test_never_below_a_nested_order():
-    for values, (p, d, q), trend in cases(seed=3, count=40):
+    for values, (p, d, q), trend, *_ in cases(seed=3, count=40):
         reached = fit(Series(values), (p, d, q), trend).log_likelihood
         for order in ((p - 1, d, q), (p, d, q - 1)):
             assert min(order) < 0 or fit(Series(values), order, trend).log_likelihood <= reached + 1e-3
@@ -126,7 +126,7 @@ def test_likelihood_equals_that_from_the_dense_covariance_matrix(order, trend, g
         values = values.cumsum()
     values = gapped(values, gaps)
     answer = fit(Series(values), order, trend)
-    dense = dense_log_likelihood(values, answer.model.ar, order[1], answer.model.ma, trend)
+    dense = dense_log_likelihood(Case(values, order, trend), answer.model.ar + answer.model.ma)
     assert answer.log_likelihood == pytest.approx(dense, abs=1e-4)
 
 

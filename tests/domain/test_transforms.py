@@ -9,6 +9,7 @@ from service.domain.analyses.acf import acf
 from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
 from service.domain.series.timeline import Step, Timeline
+from service.domain.series.timing import with_times
 from service.domain.series.transforms import apply
 from service.errors import Unanswerable
 
@@ -77,3 +78,8 @@ def test_a_transform_that_cannot_be_applied(values, step, code):
 def test_future_times(last, step, expected):
     future = Timeline(np.array(last, "datetime64"), step).future(2)
     assert [future.label(0), future.label(1)] == expected
+
+
+def test_rate_is_the_increase_a_second_and_allows_for_a_reset():
+    counter = with_times(Series(np.array([100.0, 160, 280, 30, 90])), "2024-01-01", "1m")
+    assert apply(counter, "rate").values.tolist() == [1, 2, 0.5, 1]

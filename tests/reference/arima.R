@@ -3,12 +3,13 @@ cases <- jsonlite::fromJSON(file("stdin"), simplifyDataFrame = FALSE, simplifyMa
 answer <- function(case) {
   y <- case$values
   time <- if (case$trend == "linear" || (case$order[2] == 1 && case$trend != "none")) seq_along(y)
+  seasonal <- list(order = case$seasonal_order, period = case$period)
   one <- function(method) tryCatch(
-    suppressWarnings(arima(y, case$order, xreg = time, include.mean = case$trend != "none", method = method)),
+    suppressWarnings(arima(y, case$order, seasonal, xreg = time, include.mean = case$trend != "none", method = method)),
     error = function(e) NULL
   )
   lapply(Filter(Negate(is.null), lapply(c("CSS-ML", "ML"), one)), function(fit) {
-    list(log_likelihood = fit$loglik, arma = I(unname(fit$coef[seq_len(case$order[1] + case$order[3])])))
+    list(log_likelihood = fit$loglik, arma = I(unname(fit$coef[seq_len(sum(fit$arma[1:4]))])))
   })
 }
 cat(jsonlite::toJSON(lapply(cases, answer), auto_unbox = TRUE, digits = I(9)))

@@ -26,6 +26,7 @@ CHECKED_LAGS = 20
 NEGLIGIBLE_ACF = 0.05
 FADING = 0.9  # how the ACF of sizes is expected to fall under GARCH
 FORMULA = 1e-4  # sigma, as a share of what the differences and terms leave
+ROUNDING = 1e-11  # sigma, as a share of the series' standard deviation: what a computed sine is off by
 STICKY = 0.75  # the share of steps without any change
 THINNED = 2000  # values enough to judge growth by
 LEAST_GROWTH = 20  # times, over the series; a parabola's steps imply about 7
@@ -111,7 +112,7 @@ def _doubt(fitted: FittedModel, test: Portmanteau | Unanswerable, alpha: float) 
     series, found = fitted.series, fitted.estimate
     if _explodes(series.values / series.largest):
         return "explosive"
-    if found.sigma < FORMULA * found.design.scale:
+    if found.sigma < max(FORMULA * found.design.scale, ROUNDING):
         return "deterministic"
     if fitted.structure.d and _is_sticky(series.values):
         return "sticky"

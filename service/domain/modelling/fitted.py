@@ -134,8 +134,8 @@ class FittedModel:
     @property
     def holds_omega(self) -> bool:
         """Whether float64 can hold GARCH's omega in the series' units."""
-        scale = self.specification.scale
-        return isinstance(self.estimate, GarchEstimate) and 1e-300 < self.estimate.omega * scale * scale < 1e300
+        square = self.specification.scale * self.specification.scale
+        return isinstance(self.estimate, GarchEstimate) and 1e-300 < self.estimate.omega * square < 1e300
 
     @property
     def _omega_unit(self) -> float:

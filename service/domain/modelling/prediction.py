@@ -59,7 +59,7 @@ class Prediction:
         if any(isinstance(inverse, Change) and inverse.lag < horizon for inverse in self.inverses):
             # What builds up after a logarithm or a ratio has no closed form.
             paths = self.restored(self.mean + self.std_dev * self._standard_paths())
-            ends = np.quantile(paths, [alpha / 2, 1 - alpha / 2], axis=0)
+            ends = np.quantile(paths, [alpha / 2, 1 - alpha / 2], axis=0, method="nearest")
         else:
             reach = self.std_dev * self._standard_quantiles(np.array([[alpha / 2]]))
             ends = np.sort(self.restored(self.mean + np.concatenate((reach, -reach))), axis=0)

@@ -39,10 +39,22 @@ def code_of(event: Event) -> str:
     return "recent_shift" if event.kind == "burst" and event.ongoing else event.kind
 
 
+def counted(events: Sequence[Event]) -> str:
+    """How many there are of the first one's kind."""
+    code = code_of(events[0])
+    count = sum(code_of(event) == code for event in events)
+    return f"a {NOUNS[code]}" if count == 1 else f"{count} {NOUNS[code]}s"
+
+
+def _size(series: Series, size: float) -> str:
+    if series.transform[-1:] != ("log",):
+        return f"{size:+.3g}"
+    factor = math.exp(min(size, 700))
+    return f"{100 * (factor - 1):+.3g}%" if factor < 10 else f"{factor:.3g} times the usual"
+
+
 def _detail(series: Series, event: Event) -> str:
-    place, length, size = _place(series, event.start), event.stop - event.start, f"{event.size:+.3g}"
-    if series.transform[-1:] == ("log",) and abs(event.size) < 20:
-        size = f"{100 * math.expm1(event.size):+.3g}%"
+    place, length, size = _place(series, event.start), event.stop - event.start, _size(series, event.size)
     match event.kind:
         case "trend_break":
             return f"the slope changes by {size} a step near {place}"
@@ -63,9 +75,8 @@ def event_notes(series: Series, events: Sequence[Event]) -> list[Note]:
         details = "; ".join(_detail(series, event) for event in own[:MOST_LISTED])
         if len(own) > MOST_LISTED:
             details += "; and smaller ones"
-        counted = f"a {NOUNS[code]}" if len(own) == 1 else f"{len(own)} {NOUNS[code]}s"
         ending = ", and it is too soon to say whether that will last" if code == "recent_shift" else ""
-        notes.append(Note(code, f"The series has {counted} ({details}){ending}."))
+        notes.append(Note(code, f"The series has {counted(own)} ({details}){ending}."))
     return notes
 
 

@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 
 from service.advice import Advice
+from service.domain.columns import by_time
 from service.domain.gate import gate
 from service.domain.numerics.kernels import Floats
-from service.domain.results import Analysis, Columns, GappedArray, result, table
+from service.domain.results import Analysis, Columns, GappedArray, Hidden, result, table
 from service.domain.series.inverses import Rescaling
 from service.domain.series.series import Series
 from service.domain.series.timeline import Times
@@ -134,13 +135,12 @@ class Transformed(Analysis):
     """The values, oldest first, with null at gaps."""
     time: Times | None
     """The time of each value, where the request had times."""
+    _series: Hidden[Series]
 
     @table("series")
     def series_table(self) -> Columns:
-        if self.time is None:
-            return {"t": np.arange(1, len(self.series) + 1), "value": self.series}
-        return {"time": self.time, "value": self.series}
+        return by_time(self._series, value=self.series)
 
 
 def transformed(series: Series) -> Transformed:
-    return Transformed(series.data, series.notes, series.values, series.time)
+    return Transformed(series.data, series.notes, series.values, series.time, series)

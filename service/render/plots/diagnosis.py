@@ -8,6 +8,7 @@ from service.domain.modelling.diagnosis.diagnose import Diagnosis, Views
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 from service.render.plots import panels
+from service.render.plots.events import event_marks
 from service.render.plots.sheet import Panel, Sheet
 
 TAKEN_OUT = {("diff",): " of differences", ("diff", "diff"): " of second differences", ("detrend",): " about the trend"}
@@ -26,7 +27,9 @@ def _view_rows(views: Views, is_seasonal: bool) -> list[list[Panel]]:
 
 
 def diagnosis_sheet(result: Diagnosis, series: Series) -> Sheet:
-    rows = [[panels.series_panel(series)]]
+    history = panels.series_panel(series)
+    history.marks += event_marks(result._stages.decomposition.events, history.marks[0].x, series.values)
+    rows = [[history]]
     with contextlib.suppress(Unanswerable):  # an exact line, say, leaves nothing more to draw
         rows += _view_rows(result.views(), result.process == "seasonal")
     title = f"{panels.name_of(series, 'Verdict')}: {result.headline}"

@@ -32,6 +32,7 @@ SHORTEST = 6
 LONGEST_SEASONAL, MOST_SEASONAL_WORK = 24, 20_000_000
 FEWEST_SEASONS = 3  # for a seasonal ARIMA part; a difference would take too much of fewer
 MOST_SPIKES = 12  # as terms; any others are left out, as bursts are
+EVENT_RATIO = 3.0  # the t-ratio that keeps an event's term in the model, as in Chang, Tiao and Chen (1988)
 RUNNER_UP = 10  # in BIC
 HEAVY_TAILS = 3.0  # standard errors of the kurtosis
 
@@ -63,7 +64,7 @@ class Choice:
         return sorted(found, key=lambda candidate: candidate[1].bic)
 
 
-def _held_by_terms(series: Series, events: Sequence[Event]) -> tuple[Series, tuple[terms.Term, ...]]:
+def held_by_terms(series: Series, events: Sequence[Event]) -> tuple[Series, tuple[terms.Term, ...]]:
     """A term for each event that has one, and the series with gaps for the runs of bad values, which have no shape."""
     found: list[terms.Intervention] = []
     values, spikes = series.values, 0
@@ -132,10 +133,21 @@ def _fit(series: Series, others: Sequence[terms.Term], ranking: Ranking) -> Fitt
     return FittedModel.of(specification, structure)
 
 
+def _weak(fitted: FittedModel) -> set[terms.Term]:
+    """The events' terms that the model explains well enough without."""
+    specification, found = fitted.specification, fitted.estimate
+    events = [term for term in specification.others if isinstance(term, terms.Intervention)]
+    if not events:
+        return set()
+    ratios = np.zeros(len(specification.names))
+    ratios[found.design.kept] = np.abs(found.coefficients) / np.sqrt(found.coefficient_covariance.diagonal())
+    return {term for term in events if ratios[specification.rows[term].start] < EVENT_RATIO}
+
+
 def _choose_with_terms(
     series: Series, decomposition: Decomposition, trend: Trend | None, seasonal: Structure | None
 ) -> tuple[FittedModel, Ranking]:
-    ordinary, events = _held_by_terms(series, decomposition.events)
+    ordinary, events = held_by_terms(series, decomposition.events)
     periods = [season.period for season in decomposition.seasons]
     period = next((int(period) for period in periods if _suits_seasonal_arima(period, ordinary)), None)
     if seasonal is not None:
@@ -144,7 +156,12 @@ def _choose_with_terms(
     others = (*terms.regressor_terms(series), *fixed, *events)
     rough = Structure(D=1, Q=1, period=period) if period else Structure()
     ranking = _rank(_adjusted(ordinary, others, rough), period, seasonal, trend)
-    return _fit(ordinary, others, ranking), ranking
+    fitted = _fit(ordinary, others, ranking)
+    if weak := _weak(fitted):
+        others = tuple(term for term in others if term not in weak)
+        ranking = _rank(_adjusted(ordinary, others, rough), period, seasonal, trend)
+        fitted = _fit(ordinary, others, ranking)
+    return fitted, ranking
 
 
 def _with_chosen_noise(fitted: FittedModel, events: Sequence[Event]) -> FittedModel:

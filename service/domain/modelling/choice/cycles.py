@@ -52,7 +52,7 @@ def cycles(series: Series, periods: Sequence[float], seasonal_period: int | None
         harmonics = np.arange(1, min(int(period / 2), HIGHEST_HARMONIC) + 1)
         for other in covered:
             turns = harmonics * other / period  # within a cycle of the other period
-            harmonics = harmonics[(np.abs(turns - turns.round()) > other / length / 2) | (turns.round() == 0)]
+            harmonics = harmonics[(np.abs(turns - turns.round()) > other / length) | (turns.round() == 0)]
         prominence = _prominence(power, harmonics / period)
         prominence[:1] = math.inf
         ranked += [(-size, period, int(k)) for size, k in zip(prominence, harmonics, strict=True)]

@@ -9,6 +9,7 @@ from service.domain.analyses.spectrum import Spectrum, spectrum
 from service.domain.analyses.volatility import Volatility, volatility
 from service.domain.gate import Alpha, gate
 from service.domain.modelling.choice.differences import LONGEST_TESTED
+from service.domain.modelling.decomposition.report import EventRow, event_rows
 from service.domain.modelling.diagnosis.evidence import Evidence, evidence
 from service.domain.modelling.diagnosis.stages import Process, Stages, investigate
 from service.domain.modelling.diagnosis.summary import headline, next_step, summary
@@ -56,6 +57,8 @@ class Diagnosis(Analysis):
     """The seasons, in steps, shortest first."""
     seasonal_period: int | None
     """The shortest of them, to the nearest step."""
+    events: tuple[EventRow, ...]
+    """What happened, worst first, as `events` gives it for the series with `suggested_transform`."""
     suggested_transform: tuple[str, ...]
     """The whole `transform` with which `fit` gives this model: those that were sent, and `log` if it was taken."""
     stationary_transform: tuple[str, ...]
@@ -69,6 +72,10 @@ class Diagnosis(Analysis):
     @table("evidence")
     def evidence_table(self) -> tuple[Evidence, ...]:
         return self.rows
+
+    @table("events")
+    def event_table(self) -> tuple[EventRow, ...]:
+        return self.events
 
     def views(self) -> Views:
         """Raises `Unanswerable` where nothing is left to look at, as of an exact line."""
@@ -121,6 +128,7 @@ def diagnose(series: Series, alpha: Alpha = 0.05) -> Diagnosis:
         passes_checks=stages.doubt is None,
         periods=stages.periods,
         seasonal_period=round(stages.periods[0]) if stages.periods else None,
+        events=event_rows(stages.series, stages.decomposition, logged=stages.took_log),
         suggested_transform=stages.series.transform,
         stationary_transform=(*stages.series.transform, *_to_stationary(stages)),
         alpha=alpha,

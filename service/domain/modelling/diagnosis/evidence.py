@@ -1,7 +1,7 @@
 """The tests behind a diagnosis, a row each."""
 
 from service.domain.analyses.portmanteau import Portmanteau, ljung_box
-from service.domain.analyses.significance import HypothesisTest, Kind, PValue, outcome
+from service.domain.analyses.significance import HypothesisTest, Kind, outcome
 from service.domain.analyses.volatility import Volatility
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.diagnosis.stages import Stages
@@ -56,8 +56,8 @@ def _arch_lm(sizes: Volatility | Unanswerable, alpha: float) -> Outcome:
     if isinstance(sizes, Unanswerable):
         return sizes
     test = sizes.arch_lm
-    p, finding = PValue(test.p_value, test.log10_p_value), f"ARCH effects up to lag {test.lags}"
-    return HypothesisTest(*outcome(test.statistic, p, alpha, test.null_hypothesis, finding))
+    finding = f"ARCH effects up to lag {test.lags}"
+    return HypothesisTest(*outcome(test.statistic, test.p, alpha, test.null_hypothesis, finding))
 
 
 def _robust(test: Outcome) -> Outcome:

@@ -12,6 +12,7 @@ from service.domain.modelling.choice.logarithm import wants_log
 from service.domain.modelling.decomposition.decompose import Decomposition, decompose
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.remarks import CLOSE_CALL
+from service.domain.modelling.structure import Structure
 from service.domain.series.series import Series
 from service.domain.series.transforms import apply
 from service.errors import Unanswerable
@@ -53,10 +54,17 @@ class Stages:
 
     @property
     def periods(self) -> tuple[float, ...]:
-        """The model's, or the seasons found where no model holds them."""
-        if self.choice and not self.choice.is_fixed:
-            return self.choice.fitted.periods
-        return tuple(season.period for season in self.decomposition.seasons)
+        """The model's, or the seasons found where no model holds them.
+
+        A negative correlation at the period is no season: it is the mark of a seasonal adjustment or difference.
+        """
+        if not self.choice or self.choice.is_fixed:
+            return tuple(season.period for season in self.decomposition.seasons)
+        fitted = self.choice.fitted
+        factors = fitted.estimate.factors
+        if fitted.structure.D or factors.seasonal_ar[:1].sum() + factors.seasonal_ma[:1].sum() > 0:
+            return fitted.periods
+        return tuple(period for period in fitted.periods if period != fitted.structure.period)
 
     @property
     def is_clustered(self) -> bool:
@@ -86,12 +94,12 @@ class Stages:
             return "unclear"
         structure = self.fitted.structure
         if structure.d:
-            return "random_walk" if structure.order == (0, 1, 0) else "integrated"
+            return "random_walk" if structure == Structure(d=1) else "integrated"
         if self.fitted.specification.trend == "linear" or self.fitted.model.ramps:
             return "trend_stationary"
-        if structure.p:
-            return "arma" if structure.q else "ar"
-        if structure.q:
+        if structure.p or structure.P:
+            return "arma" if structure.q or structure.Q else "ar"
+        if structure.q or structure.Q:
             return "ma"
         return "white_noise" if self.fitted.noise == "gaussian" else "weak_white_noise"
 

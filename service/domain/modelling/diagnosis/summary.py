@@ -4,7 +4,7 @@ from service.advice import Advice, Option
 from service.domain.modelling.decomposition.event import Event
 from service.domain.modelling.diagnosis.stages import Stages
 from service.domain.modelling.diagnosis.verdicts import caveats, plain_name, verdict
-from service.domain.modelling.remarks import NOUNS, code_of, event_notes
+from service.domain.modelling.remarks import code_of, counted, event_notes
 from service.domain.series.transforms import CLOSE_GAPS
 
 MOST_SENTENCES = 5
@@ -19,17 +19,24 @@ def _share(event: Event, stages: Stages) -> float:
     size, during = event.size / stages.series.centered().scale, (event.stop - event.start) / length
     if event.kind == "trend_break":  # the variance of a ramp about its own best line
         return (size * length) ** 2 * (during * (1 - during)) ** 3 / 3
-    return 0.0 if event.kind == "gap" else size**2 * during * (1 - during)
+    return size**2 * during * (1 - during)
+
+
+def _events(stages: Stages) -> list[Event]:
+    """Gaps have a note of their own."""
+    return [event for event in stages.decomposition.events if event.kind != "gap"]
+
+
+def _goes_on(event: Event) -> bool:
+    return event.ongoing and event.kind in ("spike", "burst", "flatline")
 
 
 def _leading(stages: Stages) -> list[Event]:
     """The events that matter more than the kind of process: the large ones, and trouble that still goes on."""
-    passing = ("spike", "burst", "flatline")
-    return [
-        event
-        for event in stages.decomposition.events
-        if (event.ongoing and event.kind in passing) or stages.doubt == "fixed" or _share(event, stages) > LEADING_SHARE
-    ]
+    events = _events(stages)
+    if stages.doubt == "fixed":
+        return events
+    return [event for event in events if _goes_on(event) or _share(event, stages) > LEADING_SHARE]
 
 
 def _title(stages: Stages) -> str:
@@ -43,14 +50,12 @@ def _title(stages: Stages) -> str:
 
 def headline(stages: Stages) -> str:
     title = _title(stages)
-    leading, others = (
-        [NOUNS[code_of(event)] for event in events if event.kind != "gap"]
-        for events in (_leading(stages), stages.decomposition.events)
-    )
+    leading, events = _leading(stages), _events(stages)
     if leading:
-        return f"a {leading[0]}" if title == "unclear" else f"a {leading[0]}; otherwise {title}"
-    if others:
-        return f"{title} and a {others[0]}" if ", with" in title else f"{title}, with a {others[0]}"
+        first = counted([event for event in events if event.kind == leading[0].kind])
+        return first if title == "unclear" else f"{first}; otherwise {title}"
+    if events:
+        return f"{title} and {counted(events)}" if ", with" in title else f"{title}, with {counted(events)}"
     return title
 
 
@@ -71,15 +76,14 @@ def next_step(stages: Stages) -> Advice | None:
         options["period"] = stages.sent.given_periods or "none"
     if stages.doubt == "sparse":
         return CLOSE_GAPS
-    if any(event.ongoing and event.kind in ("spike", "burst", "flatline") for event in stages.decomposition.events):
+    if any(map(_goes_on, stages.decomposition.events)):
         return Advice("Find out what is happening before you forecast", options, "events")
     if not stages.fitted or stages.doubt in ("explosive", "deterministic", "fixed"):
         return None
-    if stages.is_clustered:
+    if stages.is_clustered and stages.fitted.noise == "gaussian":
         if stages.took_log:
             options["transform"] = stages.series.transform
-        noise = "garch_t" if stages.fitted.noise == "gaussian" else stages.fitted.noise
-        return Advice("Next, model the changing variance", options | {"noise": noise}, "fit")
+        return Advice("Next, model the changing variance", options | {"noise": "garch_t"}, "fit")
     if stages.process == "white_noise" and not stages.decomposition.events:
         return None
     return Advice("Next, see what comes", options, "forecast")

@@ -49,9 +49,10 @@ def _process(stages: Stages, fitted: FittedModel) -> list[str]:
     if process == "seasonal":
         return [f"Its model is {model.name}."]
     if process == "white_noise":
+        best = "their level" if model.steps else "the mean"
         return [
             f"{subject} looks like white noise{about}, with standard deviation {fitted.sigma:.3g}.",
-            "The values show no dependence worth modelling, so the best forecast is their present level.",
+            f"The values show no dependence worth modelling, so the best forecast is {best}.",
         ]
     if process == "weak_white_noise":
         return [
@@ -73,12 +74,16 @@ def _process(stages: Stages, fitted: FittedModel) -> list[str]:
             f"The nearest model is {name}, but the series may well wander for good: shocks barely fade within it, "
             "and KPSS rejects stationarity."
         ]
+    if process == "trend_stationary" and model.ramps:
+        return [f"{subject} follows a line, and returns to it after a shock, unlike a random walk."]
     if process == "trend_stationary":
-        pace = "" if model.ramps else f"it moves by {model.slope:.3g} a step and "
         return [
-            f"{subject} looks like a {name}: {pace or 'it '}returns to its line after a shock, unlike a random walk."
+            f"{subject} looks like a {name}: it moves by {model.slope:.3g} a step and returns to that line after a "
+            "shock, unlike a random walk."
         ]
-    memory = "the effect of a shock fades gradually" if model.ar else f"a shock is gone after lag {len(model.ma)}"
+    memory = (
+        "the effect of a shock fades gradually" if model.ar_degree else f"a shock is gone after lag {model.ma_degree}"
+    )
     return [f"{subject} looks like a stationary {name} process{about}: {memory}."]
 
 

@@ -52,7 +52,7 @@ class Estimate:
     def at(cls, design: Design, structure: Structure, point: Floats, converged: bool = True) -> "Estimate":
         losses, triangles = design.evaluate(point[None], structure)
         if not math.isfinite(losses[0]):
-            raise Unanswerable("not_estimable", "Rounding overwhelms this model's likelihood. Use a lower order.")
+            raise Unanswerable("out_of_range", "Rounding overwhelms this model's likelihood. Use a lower order.")
         return cls(
             design=design,
             structure=structure,

@@ -21,7 +21,7 @@ FULL_LATTICE = 5  # up to this p and q, every nested order is fitted
 TOLERANCE = 1e-4  # in log likelihood, for each start
 CARRIED_TOLERANCE = 1e-3  # from a part of the series to the whole
 FINAL_TOLERANCE = 1e-14  # for the best, times n^2: the rounding in a finite difference grows with the series
-MAX_TRIALS = 300
+MAX_TRIALS, TRIALS_A_PARAMETER = 300, 10
 QUICK_TRIALS = 40  # for comparing orders on a long series, where more go only to ridges and exact formulas
 MAX_WORK = 1e9  # operations in one descent
 # The likelihood always levels off on the unit circle, so a mixed model's far starts often end there. Such a point
@@ -52,7 +52,7 @@ def descend(
     if inverse_hessian is None:  # each value brings information 1 - tanh^2 about an AR axis, and 1 about an MA axis
         axes = zip(start.tolist(), structure.is_autoregressive, strict=True)
         inverse_hessian = np.diag([1 / (design.n / math.cosh(x) ** 2 + 1 if is_ar else design.n) for x, is_ar in axes])
-    trials = min(MAX_TRIALS + 10 * len(start), max(MAX_WORK / design.work(structure), 25), most_trials)
+    trials = min(MAX_TRIALS + TRIALS_A_PARAMETER * len(start), max(MAX_WORK / design.work(structure), 25), most_trials)
     descent = design.minimise(Descent.starting(start, inverse_hessian, int(trials)), structure, tolerance)
     return Maximum(descent.loss, descent.point, descent.inverse_hessian, descent.converged)
 
@@ -63,6 +63,13 @@ def _just_below(structure: Structure) -> list[Structure]:
         within = structure._replace(p=min(p, FULL_LATTICE), q=min(q, FULL_LATTICE))
         return [structure._replace(q=0), structure._replace(p=0), within]
     return [structure._replace(**{name: order - 1}) for name in "pqPQ" if (order := getattr(structure, name))]
+
+
+def _is_simple(structure: Structure) -> bool:
+    """A seasonal structure with no more than one plain and one seasonal parameter has no roots that could cancel."""
+    if structure.is_seasonal:
+        return max(structure.p + structure.q, structure.P + structure.Q) <= 1
+    return not structure.size
 
 
 class Search:
@@ -137,17 +144,20 @@ class Search:
 
     def _near_starts(self, structure: Structure) -> list[Floats]:
         origin, smaller = np.zeros(structure.size), _just_below(structure)
+        if _is_simple(structure):
+            return [origin]
         if not self.thorough and structure.is_seasonal:  # a stepwise search has already been near
-            smaller = [one for one in smaller if one in self.found]
-            return self._nested(structure, smaller)[:1] or [origin]
+            return self._nested(structure, [one for one in smaller if one in self.found])[:1] or [origin]
         nested, mixed = self._nested(structure, smaller), structure.p and structure.q
         if not self.thorough or not (structure.q or structure.is_seasonal):
-            return nested[: 2 if mixed else 1] or [origin]
-        return [*nested, origin] if not nested or (len(nested) > 1 and self.design.n <= starts.LONG) else nested
+            return nested[: 2 if mixed else 1]
+        return [*nested, origin] if len(nested) > 1 and self.design.n <= starts.LONG else nested
 
     def _far_starts(self, structure: Structure) -> list[Floats]:
         if max(structure.p, structure.q) > FULL_LATTICE:
             return []
+        if _is_simple(structure):
+            return starts.near_the_circle(structure)
         found: list[Floats] = []
         for family in starts.families(structure, self.design.n):
             points = family.points(structure, self.best(family.smaller(structure)).point)

@@ -107,3 +107,9 @@ def families(structure: Structure, n: int) -> list[Family]:
 
 def corners(structure: Structure) -> Floats:
     return np.array(list(product((-1.0, 1.0), repeat=structure.size)))
+
+
+def near_the_circle(structure: Structure) -> list[Floats]:
+    """Where a difference too many would put the MA parameters, if there are any."""
+    point = np.where(structure.is_autoregressive, 0.0, math.asin(0.95))
+    return [point] if point.any() else []

@@ -102,9 +102,11 @@ def cautions(fitted: FittedModel) -> list[Note]:
 
 
 def season_left(fitted: FittedModel, test: Portmanteau | None) -> list[Note]:
-    """For a model that was given. Without a calendar, a season is sought only where the residuals fail their test."""
+    """For a model that was given. One with seasons is searched only if its calendar or its test suggests more."""
     series = fitted.series
-    if not series.periods and not (test and test.reject):
+    expected = {period for period in series.periods if 2 * period <= len(series.values)}
+    suspected = not expected <= set(fitted.periods) if expected else test is not None and test.reject
+    if fitted.periods and not suspected:
         return []
     residuals = Series(fitted.residuals, series.time, transform=series.transform).trimmed()
     seasons = find_seasons(residuals.take(slice(-SEASON_WINDOW, None)))

@@ -9,6 +9,7 @@ from service.domain.gate import Alpha, Count, Size, Trend, gate
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.check import residual_series
 from service.domain.modelling.choice.choose import choose
+from service.domain.modelling.decomposition.report import event_rows
 from service.domain.modelling.estimation import garch
 from service.domain.modelling.fitted import FittedModel, NoiseKind
 from service.domain.modelling.fitting.cautions import cautions, season_left
@@ -89,6 +90,7 @@ def fit(
         rows=parameter_rows(fitted),
         **fitted.criteria._asdict(),
         candidates=candidate_rows(choice) if choice else (),
+        events=event_rows(series, choice.decomposition) if choice else (),
         ljung_box=tested,
         horizon=horizon,
         alpha=alpha,

@@ -4,8 +4,10 @@ import numpy as np
 from scipy import special
 
 from service.domain.analyses.portmanteau import Portmanteau
+from service.domain.columns import by_time
 from service.domain.gate import Trend
 from service.domain.modelling.choice.choose import Choice
+from service.domain.modelling.decomposition.report import EventRow
 from service.domain.modelling.fitted import Criteria, FittedModel, NoiseKind
 from service.domain.modelling.prediction import in_forecast_units
 from service.domain.modelling.structure import ORDER_COLUMNS, Order
@@ -100,6 +102,8 @@ class Fit(Analysis):
     """Schwarz's criterion."""
     candidates: tuple[Candidate, ...]
     """The orders tried, least BIC first; empty if the order was given."""
+    events: tuple[EventRow, ...]
+    """The events that the chosen model allows for, worst first; empty if the order was given."""
     ljung_box: Portmanteau | None
     """The test of the residuals, on p + q + P + Q fewer degrees of freedom; null where a note gives the reason."""
     horizon: int
@@ -133,14 +137,17 @@ class Fit(Analysis):
 
     @table("residuals")
     def residual_table(self) -> Columns:
-        fitted, series = self._fitted, self._fitted.series
-        place = {"time": series.time} if series.time else {"t": np.arange(1, len(series.values) + 1)}
-        return {
-            **place,
-            "residual": fitted.residuals,
-            "conditional_std_dev": fitted.conditional_std_dev,
-            "standardized_residual": fitted.standardized_residuals,
-        }
+        fitted = self._fitted
+        return by_time(
+            fitted.series,
+            residual=fitted.residuals,
+            conditional_std_dev=fitted.conditional_std_dev,
+            standardized_residual=fitted.standardized_residuals,
+        )
+
+    @table("events")
+    def event_table(self) -> tuple[EventRow, ...]:
+        return self.events
 
     @table("candidates")
     def candidate_table(self) -> Columns:
