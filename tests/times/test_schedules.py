@@ -231,6 +231,11 @@ def test_an_hour_that_is_replayed_on_any_day_keeps_the_files_order():
     assert (series.data.step, series.gaps, in_file_order(series)) == ("PT5M", 0, True)
 
 
+def test_a_row_out_of_place_is_no_replayed_hour():
+    series = on(each("5min", 12)[[0, 7, 2, 3, 4, 5, 6, 1, 8, 9, 10, 11]])
+    assert (series.data.step, codes(series)) == ("PT5M", {"rows_sorted"})
+
+
 @pytest.mark.parametrize("zone", ["America/New_York", "Europe/Zurich", "Australia/Sydney", "Asia/Tokyo"])
 @pytest.mark.parametrize("name", ["an exchange", "Monday to Friday", "daily", "month starts"])
 def test_a_schedule_written_in_utc_keeps_to_local_clocks(zone, name):

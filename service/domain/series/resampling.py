@@ -100,8 +100,7 @@ def _laid_out(time: Timeline, target: Schedule, buckets: Integers) -> tuple[Time
         starts = target.times(buckets)
         placement = place(starts, np.diff(starts), known=round(target.spacing))
         if placement and isinstance(placement.schedule, Weekly):
-            places = np.arange(len(buckets)) if placement.places is None else placement.places
-            return Timeline.of(placement.labels(starts), placement.schedule, time.utc), places
+            return Timeline.of(placement.labels(starts), placement.schedule, time.utc), placement.places
     if buckets[-1] - buckets[0] > MOST_SLOTS_A_ROW * len(time):
         raise Unanswerable("step_too_short", "At this step nearly every bucket is empty. Give a longer one.", "/step")
     starts = target.as_labels(target.times(np.arange(buckets[0], buckets[-1] + 1)))

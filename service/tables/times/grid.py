@@ -17,6 +17,7 @@ from service.tables.table import Rows
 from service.tables.times.column import RowTimes
 
 _CONSECUTIVE = "so the rows count as consecutive and a lag is a number of rows"
+_FEW = 100
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -27,6 +28,7 @@ class _Ordered:
     rows: Rows
     points: Points  # these never go back, as the labels do in a repeated hour
     distances: Points
+    is_even: bool = False
     clock: Clock | None = None
     notes: tuple[Note, ...] = ()
 
@@ -75,9 +77,8 @@ def _label(point: Points, times: RowTimes) -> str | float:
 
 def _replays_an_hour(distances: Integers) -> bool:
     """Whether the times go back only by an hour between two rows, as where someone has corrected a logger's clock."""
-    back = np.flatnonzero(distances < 0)
-    step = distances[back - 1]
-    return bool(back[0] > 0 and ((step > 0) & (distances[back] == step - US_PER_HOUR)).all())
+    step = np.median(distances[:_FEW])
+    return bool(step > 0 and (distances[distances < 0] == step - US_PER_HOUR).all())
 
 
 def _ordered(times: RowTimes) -> _Ordered:
@@ -87,7 +88,7 @@ def _ordered(times: RowTimes) -> _Ordered:
     labels = times.points[rows]
     points, distances = labels, labels[1:] - labels[:-1]
     if not len(distances) or 0 < distances.min() == distances.max():
-        return _Ordered(rows=rows, points=points, distances=distances)
+        return _Ordered(rows=rows, points=points, distances=distances, is_even=True)
 
     notes, clock = [], None
     is_local = times.is_calendar and not times.utc
@@ -115,7 +116,7 @@ def _ordered(times: RowTimes) -> _Ordered:
 
 def _is_code(placement: Placement) -> bool:
     """Whether plain numbers skip ahead at a regular interval, as they do where 1059 is followed by 1100."""
-    if placement.places is None or placement.schedule.step.unit != "number":
+    if placement.gaps is None or placement.schedule.step.unit != "number":
         return False
     jumps = np.diff(placement.places)
     at = np.flatnonzero(jumps > 1)
@@ -152,14 +153,16 @@ def _placement_notes(placement: Placement, labels: Points, times: RowTimes) -> l
         notes.append(Note("time_jitter", message))
     if isinstance(schedule, Weekly):
         notes.append(_opening_note(schedule))
-    if placement.gap_times is not None:
-        notes.append(Note("absent_rows", f"Times with no row, kept as gaps: {len(placement.gap_times)}."))
+    if placement.gaps:
+        notes.append(Note("absent_rows", f"Times with no row, kept as gaps: {placement.absent}."))
     return notes
 
 
 def _placed(ordered: _Ordered, labels: Points, times: RowTimes) -> tuple[Placement | None, list[Note]]:
     if len(labels) < 2:
         return None, []
+    if ordered.is_even and times.step is None:  # there is no gap to place, so the last few times say it all
+        ordered = replace(ordered, points=ordered.points[-_FEW - 1 :], distances=ordered.distances[-_FEW:])
     placement = place(ordered.points, ordered.distances, times.utc, times.step)
     notes = []
     if placement and _is_code(placement):
@@ -184,8 +187,8 @@ def make_grid(times: RowTimes, limits: Limits) -> Grid:
     ordered = _ordered(times)
     labels = times.points[ordered.rows]
     placement, notes = _placed(ordered, labels, times)
-    if placement and placement.places is not None:
-        limits.require("max_values", int(placement.places[-1]) + 1, "values, counting a gap for each absent row")
+    if placement and placement.gaps:
+        limits.require("max_values", len(labels) + placement.absent, "values, counting a gap for each absent row")
         labels = placement.labels(labels)
     return Grid(
         timeline=Timeline.of(labels, placement.schedule if placement else None, times.utc),

@@ -24,6 +24,8 @@ LEAST_EXPLAINED = 1 / 3
 LEAST_FILLED = 2 / 3
 # The share of neighbours that must then be one slot apart. Two passes over a nearly empty cycle give a half.
 LEAST_ADJACENT = 0.6
+# Counting the ticks of a week should not cost far more than the rows do. It admits six rows timed to the minute.
+_MOST_TICKS_A_ROW = 240
 _WEEKENDS = ((5, 6), (4, 5))
 
 
@@ -95,6 +97,8 @@ def fit_weekly(points: Integers, tick: int, origin: int, is_timetable: bool = Fa
     if tick < US_PER_SECOND or US_PER_DAY % tick:
         return None
     a_day, phase = US_PER_DAY // tick, (origin - A_MONDAY) % tick
+    if a_day > _MOST_TICKS_A_ROW * len(points):
+        return None
     first, last = ((int(point) - A_MONDAY - phase + tick // 2) // tick for point in (points[0], points[-1]))
     if last - first <= a_day or len(points) > (1 - LEVEL) * (last - first + 1):
         return None

@@ -1,6 +1,8 @@
 """The schedule that some times follow, and the place of each among its slots."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,29 +35,59 @@ LEAST_VALUES = 6
 _SHORTEST_MONTHLY, _LONGEST_WEEKLY = 8 * US_PER_DAY, 5 * US_PER_DAY
 
 
+def _runs_after(starts: Integers, counts: Integers) -> Integers:
+    """The `counts` whole numbers that follow each of `starts`."""
+    return np.asarray(np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(1, counts.sum() + 1))
+
+
+class Gaps(NamedTuple):
+    """Each run of slots that have no time. They are spelled out only once their number is known to be within limits."""
+
+    rows: Integers  # the time that it follows
+    slots: Integers  # that time's slot
+    lengths: Integers
+    drifts: Points  # how far the run is from the schedule's phase
+
+
 @dataclass(frozen=True, kw_only=True)
 class Placement:
     """Ordered times on their schedule. Each has a place of its own, even if it shares a slot with another."""
 
     schedule: Schedule
-    places: Integers | None = None  # None where there are no gaps
-    gap_places: Integers | None = None
-    gap_times: Points | None = None  # on the schedule's clock
+    count: int
+    gaps: Gaps | None = None
     is_exact: bool = True
     crowded: int = 0  # times that share a slot with a different time
     strays: tuple[int, ...] = ()  # 0 or -1
 
-    def spread(self, column: Points, gaps: Points | float) -> Points:
-        """A column with an entry for each time, and with `gaps` at the places between them."""
-        if self.places is None:
+    @property
+    def absent(self) -> int:
+        return int(self.gaps.lengths.sum()) if self.gaps else 0
+
+    @cached_property
+    def places(self) -> Integers:
+        """The place of each time, from 0."""
+        jumps = np.ones(self.count, np.int64)
+        jumps[0] = 0
+        if self.gaps:
+            jumps[self.gaps.rows + 1] += self.gaps.lengths
+        return np.cumsum(jumps, out=jumps)
+
+    def spread(self, column: Points, filling: Points | float) -> Points:
+        """A column with an entry for each time, and with `filling` at the places between them."""
+        if self.gaps is None:
             return np.ascontiguousarray(column)
-        spread = np.empty(self.places[-1] + 1, column.dtype)
-        spread[self.places], spread[self.gap_places] = column, gaps
+        spread = np.empty(self.count + self.absent, column.dtype)
+        spread[self.places] = column
+        spread[_runs_after(self.places[self.gaps.rows], self.gaps.lengths)] = filling
         return spread
 
     def labels(self, own: Points) -> Points:
         """The label of every place, given those of the times."""
-        return own if self.gap_times is None else self.spread(own, self.schedule.as_labels(self.gap_times))
+        if self.gaps is None:
+            return own
+        times = self.schedule.times(_runs_after(self.gaps.slots, self.gaps.lengths))
+        return self.spread(own, self.schedule.as_labels(times + np.repeat(self.gaps.drifts, self.gaps.lengths)))
 
 
 def _is_sparse_grid(distances: Integers, tick: int, utc: bool) -> bool:
@@ -91,7 +123,7 @@ def _fit(points: Points, distances: Points, utc: bool, known: int | None) -> Fit
     usual = float(distances[0]) if is_even else usual_distance(distances)
     if usual is None:
         return None
-    fit = fit_monthly(points, usual) if calendar and usual >= _SHORTEST_MONTHLY else None
+    fit = fit_monthly(points, usual) if calendar and not known and usual >= _SHORTEST_MONTHLY else None
     if is_even and known in (None, usual):
         return fit or Fit(steady(usual, points[-1].item(), calendar))
     if not calendar:
@@ -140,18 +172,25 @@ def _untangled(slots: Integers) -> Integers:
     return slots
 
 
-def _runs_after(starts: Integers, counts: Integers) -> Integers:
-    """The `counts` whole numbers that follow each of `starts`."""
-    return np.asarray(np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(1, counts.sum() + 1))
-
-
-def _gap_times(fit: Fit, slots: Integers, points: Points, before: Integers, counts: Integers) -> Points:
-    """The times of the `counts` slots that follow each of the points at `before`."""
-    times = fit.schedule.times(_runs_after(slots[before], counts))
-    if fit.drifts or fit.schedule.step.unit == "number":
-        own = fit.schedule.on_own_clock(points)[before]
-        times += np.repeat(own - fit.schedule.times(slots[before]), counts)
-    return times
+def _placement(fit: Fit, points: Points, rows: Integers | None, count: int) -> Placement:
+    """`rows` says which of the `count` times each point is, the last where one is repeated; None if they all are."""
+    schedule = fit.schedule
+    if fit.slots is None:
+        return Placement(schedule=schedule, count=count)
+    slots = fit.slots if fit.is_exact else _untangled(fit.slots)
+    absent = np.diff(slots) - 1
+    if isinstance(schedule, Weekly) and schedule.step.unit == "trading_day":
+        holidays = (absent > 0) & (absent <= LONGEST_HOLIDAY)
+        schedule = replace(schedule, worked=len(slots) / (len(slots) + int(absent[holidays].sum())))
+        absent[holidays] = 0
+    gaps = None
+    if len(before := np.flatnonzero(absent > 0)):
+        drifts = np.zeros(len(before), points.dtype)
+        if fit.drifts or schedule.step.unit == "number":
+            drifts = schedule.on_own_clock(points[before]) - schedule.times(slots[before])
+        gaps = Gaps(before if rows is None else rows[before], slots[before], absent[before], drifts)
+    crowded = int(np.count_nonzero(absent < 0))
+    return Placement(schedule=schedule, count=count, gaps=gaps, is_exact=fit.is_exact, crowded=crowded)
 
 
 def place(points: Points, distances: Points, utc: bool = False, known: int | None = None) -> Placement | None:
@@ -159,44 +198,27 @@ def place(points: Points, distances: Points, utc: bool = False, known: int | Non
 
     `known` is their step, in microseconds, where the source vouches for one.
     """
-    count, is_new = len(points), None
+    count, rows = len(points), None
     if len(distances) and distances.min() == 0:
-        is_new = distances > 0
-        points, distances = points[np.append(True, is_new)], distances[is_new]
+        rows = np.flatnonzero(np.append(distances > 0, True))
+        points, distances = points[rows], distances[distances > 0]
     if not len(distances) or count - len(points) > MOST_MISFITS * count:
         return None
-    most = MOST_SLOTS_A_ROW * count
-    if known and (points[-1] - points[0]) // known < max(most, MOST_KNOWN_SLOTS):
-        most, strays = max(most, MOST_KNOWN_SLOTS), tuple[int, ...]()
+    most_slots = MOST_SLOTS_A_ROW * count
+    strays: tuple[int, ...] = ()
+    if known and (points[-1] - points[0]) // known < max(most_slots, MOST_KNOWN_SLOTS):
+        most_slots = max(most_slots, MOST_KNOWN_SLOTS)
     else:
         known, strays = None, _strays(distances)
-    start, end = strays.count(0), len(points) - strays.count(-1)
-    points = points[start:end]
-    fit = _fit(points, distances[start : end - 1], utc, known)
-    if fit is None or fit.slots is None:
-        return fit and Placement(schedule=fit.schedule, strays=strays)
-
-    schedule, slots = fit.schedule, fit.slots if fit.is_exact else _untangled(fit.slots)
-    absent = np.diff(slots) - 1
-    crowded = int(np.count_nonzero(absent < 0))
-    np.maximum(absent, 0, out=absent)
-    if isinstance(schedule, Weekly) and schedule.step.unit == "trading_day":
-        holidays = absent <= LONGEST_HOLIDAY
-        schedule = replace(schedule, worked=len(slots) / (len(slots) + int(absent[holidays].sum())))
-        absent[holidays] = 0
-    if count + absent.sum(dtype=float) > most:
+    if strays:
+        others = slice(strays.count(0), len(points) - strays.count(-1))
+        rows, points = (np.arange(count) if rows is None else rows)[others], points[others]
+        distances = np.diff(points)
+    if (fit := _fit(points, distances, utc, known)) is None:
         return None
-    placement = Placement(schedule=schedule, is_exact=fit.is_exact, crowded=crowded, strays=strays)
-    if not absent.any():
-        return placement
-    before = np.flatnonzero(absent > 0)  # the points that a gap follows
-    counts = absent[before]
-    rows_after = 1 + (before + start if is_new is None else np.flatnonzero(is_new)[before + start])
-    places = np.ones(count, np.int64)
-    places[0], places[rows_after] = 0, 1 + counts
-    np.cumsum(places, out=places)
-    gap_places, gap_times = _runs_after(places[rows_after - 1], counts), _gap_times(fit, slots, points, before, counts)
-    return replace(placement, places=places, gap_places=gap_places, gap_times=gap_times)
+    placement = replace(_placement(fit, points, rows, count), strays=strays)
+    is_sparse = placement.gaps and count + placement.gaps.lengths.sum(dtype=float) > most_slots
+    return None if is_sparse else placement
 
 
 def idle_rows(points: Points, valued: Mask, utc: bool, placement: Placement | None) -> Mask | None:
