@@ -1,6 +1,8 @@
 """The codes of transforms, fitting and diagnosis, with their meanings."""
 
 PROBLEMS: dict[str, str] = {
+    "too_short": "The series has too few values for what was asked.",
+    "out_of_range": "Some number is too large or too small for float64 to hold or tell apart.",
     "missing_values": "The series has gaps, and the request refused them.",
     "not_positive": "A logarithm was asked of a value that is zero or negative.",
     "division_by_zero": "A percentage change was asked from a zero.",

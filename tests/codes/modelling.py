@@ -32,6 +32,8 @@ def cut_short(client):
 
 
 PROBLEMS = {
+    "too_short": fit(NOISE[:3]),
+    "out_of_range": fit(NOISE * 1e305),
     "missing_values": post("transform", GAPPED, missing="error"),
     "not_positive": post("transform", [1, 0], transform="log"),
     "division_by_zero": post("transform", [0, 1], transform="pct_change"),

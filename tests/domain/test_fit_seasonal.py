@@ -177,9 +177,8 @@ def test_omega_stays_within_float64(scale):
 
 
 def test_a_fitted_model_simulates_series_like_the_data():
-    paths = np.median(simulate(fit(LOGGED, (0, 1, 1), seasonal_order=(0, 1, 1)).model, 36, 200, seed=1).paths, axis=0)
-    assert paths[:13] == pytest.approx(PASSENGERS[:13])
-    assert np.corrcoef(paths[24:], PASSENGERS[24:36])[0, 1] > 0.8
+    model = fit(LOGGED, (0, 1, 1), seasonal_order=(0, 1, 1)).model
+    assert np.median(simulate(model, 144, 2000, seed=1).paths, axis=0) == pytest.approx(PASSENGERS, rel=0.2)
 
 
 def test_a_season_left_by_a_given_order_is_noted():

@@ -1,6 +1,7 @@
 """The check stage: whether a fitted model leaves only noise, and whether its kind suits the series at all."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,6 +13,7 @@ from service.domain.analyses.significance import HypothesisTest, PValue, chi_squ
 from service.domain.analyses.volatility import Volatility, volatility
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.differences import latest
+from service.domain.modelling.decomposition.event import Event
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.structure import Structure
 from service.domain.numerics.kernels import Floats
@@ -67,8 +69,16 @@ def misfits(test: Portmanteau | Unanswerable, level: float) -> bool:
     return max(test.p_value, test.robust.p_value) < level and abs(test.effect.largest_acf) > NEGLIGIBLE_ACF
 
 
-def _sizes(residuals: Series, alpha: float) -> Volatility:
-    return volatility(latest(residuals), max(min(CHECKED_LAGS, residuals.n // 5), 1), alpha)
+def _sizes(fitted: FittedModel, events: Sequence[Event], alpha: float) -> Volatility:
+    """The volatility of the residuals, once each lasting change of their variance is evened out."""
+    residuals = fitted.estimate.residuals.copy()
+    shifts = sorted(
+        max(event.start - fitted.structure.start_up, 0) for event in events if event.kind == "variance_shift"
+    )
+    for spell in np.split(residuals, shifts):
+        spell /= math.sqrt(np.nansum(spell * spell) / max(np.isfinite(spell).sum(), 1)) or 1.0
+    evened = Series(residuals)
+    return volatility(latest(evened), max(min(CHECKED_LAGS, evened.n // 5), 1), alpha)
 
 
 def _clustering(sizes: Volatility, alpha: float) -> HypothesisTest:
@@ -82,8 +92,8 @@ def _clustering(sizes: Volatility, alpha: float) -> HypothesisTest:
     return HypothesisTest(*outcome(statistic, p, alpha, null, "volatility clustering"))
 
 
-def clustering(residuals: Series, alpha: float = 0.05) -> HypothesisTest:
-    return _clustering(_sizes(residuals, alpha), alpha)
+def clustering(fitted: FittedModel, events: Sequence[Event]) -> HypothesisTest:
+    return _clustering(_sizes(fitted, events, 0.05), 0.05)
 
 
 def _explodes(values: Floats) -> bool:
@@ -121,9 +131,9 @@ def _doubt(fitted: FittedModel, test: Portmanteau | Unanswerable, alpha: float) 
     return "residuals" if misfits(test, alpha / STRICTER) else None
 
 
-def check(fitted: FittedModel, alpha: float) -> Check:
+def check(fitted: FittedModel, events: Sequence[Event], alpha: float) -> Check:
     """The tests are on the residuals before any GARCH variance is taken out, since they are the evidence for it."""
     residuals = replace(residual_series(fitted), values=fitted.estimate.residuals)
-    test, sizes = residual_test(residuals, fitted.structure, alpha), attempt(_sizes, residuals, alpha)
+    test, sizes = residual_test(residuals, fitted.structure, alpha), attempt(_sizes, fitted, events, alpha)
     clusters = sizes if isinstance(sizes, Unanswerable) else _clustering(sizes, alpha)
     return Check(test, sizes, clusters, _doubt(fitted, test, alpha))

@@ -19,6 +19,7 @@ from service.domain.processes import model as parts
 from service.domain.processes.model import Model, Noise
 from service.domain.series.inverses import interpolated
 from service.domain.series.series import Series
+from service.domain.series.transforms import detrend
 from service.errors import Unanswerable
 
 NoiseKind = Literal["gaussian", "garch", "garch_t"]
@@ -186,6 +187,21 @@ class FittedModel:
                     fields["spikes"].append(parts.Spike(t=position + 1, size=size))
         return fields
 
+    def _start(self) -> Floats:
+        """The values from which an integrated model's paths begin.
+
+        After two differences they also fix a path's slope, so the first values alone would send it anywhere. They
+        then come from the least-squares line through the whole series, and its average season.
+        """
+        structure, values = self.structure, self.series.values
+        if len(structure.lags) < 2:
+            return interpolated(values)[: structure.start_up]
+        rest = self.specification.adjusted(self.estimate.coefficients)
+        about_line, phases = detrend(rest).values, np.arange(len(values)) % max(structure.lags)
+        seen = ~np.isnan(about_line)
+        sums, counts = (np.bincount(phases, weights) for weights in (np.where(seen, about_line, 0), seen))
+        return (interpolated(values - about_line) + (sums / np.maximum(counts, 1))[phases])[: structure.start_up]
+
     def _model(self) -> Model:
         found, structure, factors = self.estimate, self.structure, self.estimate.factors
         fields, log = self._term_fields(), self.series.transform[-1:] == ("log",)
@@ -193,7 +209,7 @@ class FittedModel:
             ar, ma = factors.seasonal_ar.tolist(), factors.seasonal_ma.tolist()
             fields["seasonal"] = parts.Seasonal(period=structure.period, ar=ar, d=structure.D, ma=ma)
         if structure.lags:
-            start = interpolated(self.series.values)[: structure.start_up]
+            start = self._start()
             fields["start"] = (np.exp(start) if log else start).tolist()
         if isinstance(found, GarchEstimate):
             omega = found.omega * self._omega_unit

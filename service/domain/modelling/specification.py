@@ -118,6 +118,8 @@ class Specification:
 
     def adjusted(self, coefficients: Floats) -> Series:
         """The series less what the terms other than the trend contribute."""
+        if not self.others:
+            return self.series
         weights = np.zeros(len(self.names))
         weights[self.design.kept] = coefficients
         weights[: len(self.terms) - len(self.others)] = 0

@@ -1,20 +1,17 @@
 """The sheet of a fitted model."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
-
 from service.domain.modelling.fitting.reply import Fit
-from service.domain.modelling.prediction import future_times
 from service.domain.series.series import Series
 from service.render.plots import panels
+from service.render.plots.forecast import fan_panel
 from service.render.plots.marks import Band, Line
-from service.render.plots.panels import column, facts, name_of
+from service.render.plots.panels import facts, name_of
 from service.render.plots.sheet import Panel, Sheet
 
-HISTORY_A_STEP, LEAST_HISTORY = 10, 400  # values shown before a forecast
 MOST_WITH_FIT = 2000  # in a longer series the two lines would only hide each other
 MOST_ESTIMATES = 12
 
@@ -31,27 +28,9 @@ def _fit_panel(result: Fit, series: Series) -> Panel:
 
 def _forecast_panel(result: Fit, series: Series) -> Panel:
     """After the history in the forecast's own units."""
-    horizon, history = len(result.forecast), result.history()
-    future = future_times(series, horizon)
-    if not future:  # the coming times are unknown, so the axis counts steps
-        history = replace(history, time=None)
-    panel = _fit_panel(result, history) if history.transform == series.transform else panels.series_panel(history)
-    length, last = len(history.values), panel.marks[-1]
-    shown = max(LEAST_HISTORY, HISTORY_A_STEP * horizon)
-    if shown < length:
-        panel.title += f", last {shown:,} steps"
-        panel.marks = [
-            replace(mark, x=mark.x[-shown:], y=mark.y[-shown:]) for mark in panel.marks if isinstance(mark, Line)
-        ]
-    ahead = np.append(last.x[-1], panels.positions(future, panel.axis) if future else length + panels.steps(horizon))
-    mean, lower, upper = (
-        np.append(history.values[-1], column(result.forecast, end)) for end in ("mean", "lower", "upper")
-    )
-    panel.marks += [
-        Line(ahead, mean, colour="accent", width=2, label="forecast"),
-        Band(ahead, lower, upper, colour="accent", label=f"{panels.coverage(result.alpha)} interval"),
-    ]
-    return panel
+    history = result.history()
+    draw = partial(_fit_panel, result) if history.transform == series.transform else panels.series_panel
+    return fan_panel(series, history, result.forecast, result.alpha, draw)
 
 
 def _residual_panel(result: Fit, series: Series) -> Panel:

@@ -168,9 +168,9 @@ def _with_chosen_noise(fitted: FittedModel, events: Sequence[Event]) -> FittedMo
     """GARCH for weak white noise, whose variance is all that there is to model; t shocks if its tails stay heavy."""
     structure, series = fitted.structure, fitted.series
     is_noise = structure == Structure() and fitted.specification.trend != "linear" and not fitted.periods
-    if not is_noise or series.n < garch.SHORTEST or any(event.kind == "variance_shift" for event in events):
+    if not is_noise or series.n < garch.SHORTEST:
         return fitted
-    test = attempt(clustering, Series(fitted.residuals))
+    test = attempt(clustering, fitted, events)
     if isinstance(test, Unanswerable) or test.p_value >= OVERTURNING_LEVEL:
         return fitted
     normal = fitted.with_noise("garch")

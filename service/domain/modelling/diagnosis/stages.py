@@ -70,8 +70,7 @@ class Stages:
     def is_clustered(self) -> bool:
         """Whether the size of the shocks comes and goes, rather than changing for good."""
         test = self.check and self.check.clustering
-        shifts = any(event.kind == "variance_shift" for event in self.decomposition.events)
-        return isinstance(test, HypothesisTest) and test.p_value < self.alpha / STRICTER and not shifts
+        return isinstance(test, HypothesisTest) and test.p_value < self.alpha / STRICTER
 
     @property
     def doubt(self) -> Doubt | Literal["short", "line", "fixed", "differencing"] | None:
@@ -110,5 +109,5 @@ def investigate(sent: Series, alpha: float) -> Stages:
     decomposition = decompose(series)
     found = attempt(choose, series, decomposition)
     choice = None if isinstance(found, Unanswerable) else found
-    checked = check(choice.fitted, alpha) if choice else None
+    checked = check(choice.fitted, decomposition.events, alpha) if choice else None
     return Stages(sent, series, alpha, UnitRoots.of(sent, "linear", alpha), decomposition, choice, checked)

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from service.domain.analyses.portmanteau import ljung_box
@@ -15,7 +16,9 @@ from service.domain.modelling.fitted import FittedModel, NoiseKind
 from service.domain.modelling.fitting.cautions import cautions, season_left
 from service.domain.modelling.fitting.given import given_model, seasonal_structure
 from service.domain.modelling.fitting.reply import Fit, ForecastRow, candidate_rows, parameter_rows
-from service.domain.modelling.prediction import future_times, not_undone, require_future, unit_notes
+from service.domain.modelling.forecasting.allowance import allowing_for_choice
+from service.domain.modelling.forecasting.reply import forecast_rows
+from service.domain.modelling.prediction import in_forecast_units, not_undone, require_future, unit_notes
 from service.domain.modelling.remarks import choice_notes, event_notes
 from service.domain.processes.process import intercept
 from service.domain.results import Note, read_only
@@ -27,13 +30,15 @@ NO_ORDER = (0, 0, 0)
 
 
 def _forecast(fitted: FittedModel, horizon: int, alpha: float, was_chosen: bool) -> tuple[ForecastRow, ...]:
+    """A model that was given gets the textbook intervals."""
     if not horizon:
         return ()
-    prediction = fitted.forecast(horizon, uncertain_terms=was_chosen)
-    columns = prediction.restored(prediction.mean), *prediction.limits(alpha)
-    future = future_times(fitted.series, horizon)
-    labels = map(future.label, range(horizon)) if future else [None] * horizon
-    return tuple(map(ForecastRow, range(1, horizon + 1), labels, *(column.tolist() for column in columns)))
+    prediction, floor = fitted.forecast(horizon, uncertain_terms=was_chosen), -np.inf
+    if was_chosen:
+        prediction = allowing_for_choice(prediction, fitted.series.n)
+        floor = 0 if in_forecast_units(fitted.series).extent[1] >= 0 else floor
+    columns = np.array([prediction.restored(prediction.mean), *prediction.limits(alpha)])
+    return forecast_rows(fitted.series, np.maximum(columns, floor))
 
 
 @gate
