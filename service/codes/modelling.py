@@ -41,6 +41,7 @@ NOTES: dict[str, str] = {
     "order_from_part": "The orders were chosen on a stretch of a long series.",
     "tests_on_part": "Some tests are of the latest values of a long series.",
     "differencing_uncertain": "Another number of differences fits almost as well.",
+    "changes_within_model": "A level shift or trend break is no more than the chosen model could do by itself.",
     "spike": "The series has one or more lone spikes.",
     "burst": "The series has one or more runs of unusual values.",
     "recent_shift": "The last values depart from the rest, and may be a new level.",

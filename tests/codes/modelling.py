@@ -31,6 +31,13 @@ def cut_short(client):
         return fit(SEASONAL, order="2,0,0")(client)
 
 
+def faint_break(client):
+    """The first of some faint trend breaks that is an event and yet does not earn a term."""
+    bent = 0.04 * np.maximum(T - 100, 0)
+    replies = (fit(bent + np.random.default_rng(seed).normal(size=200))(client) for seed in range(200))
+    return next(reply for reply in replies if "changes_within_model" in reply.text)
+
+
 PROBLEMS = {
     "too_short": fit(NOISE[:3]),
     "out_of_range": fit(NOISE * 1e305),
@@ -74,6 +81,7 @@ NOTES = {
     "order_from_part": fit(LONG[:41_000]),
     "tests_on_part": diagnose(LONG),
     "differencing_uncertain": fit(ar(0.9, NOISE[:60])),
+    "changes_within_model": faint_break,
     "spike": diagnose(NOISE + 30 * (T == 80)),
     "burst": diagnose(NOISE + 30 * (T // 4 == 20)),
     "recent_shift": diagnose(NOISE + 30 * (T > 195)),

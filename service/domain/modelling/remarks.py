@@ -12,6 +12,9 @@ from service.domain.series.step import describe_duration
 MOST_LISTED = 4
 CLOSE_CALL = 2.0  # in BIC
 FEW_DIGITS = 10  # sigma, in units of the values' rounding
+WITHIN_MODEL = (
+    "The model's own wandering explains the change of level or slope about as well, so it has no term for that."
+)
 NOUNS = {
     "recent_shift": "recent shift",
     "level_shift": "level shift",
@@ -91,6 +94,8 @@ def choice_notes(choice: Choice) -> list[Note]:
     if choice.ranking.margin < CLOSE_CALL:
         message = "A model with another number of differences fits almost as well, so d is uncertain."
         notes.append(Note("differencing_uncertain", message))
+    if not (choice.holds_changes or choice.is_fixed):
+        notes.append(Note("changes_within_model", WITHIN_MODEL))
     if fitted.sigma < FEW_DIGITS * fitted.series.resolution:
         message = (
             "The noise lies in the last digits that the values hold, so little precision is left. "

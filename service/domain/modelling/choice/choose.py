@@ -32,7 +32,6 @@ SHORTEST = 6
 LONGEST_SEASONAL, MOST_SEASONAL_WORK = 24, 20_000_000
 FEWEST_SEASONS = 3  # for a seasonal ARIMA part; a difference would take too much of fewer
 MOST_SPIKES = 12  # as terms; any others are left out, as bursts are
-EVENT_RATIO = 3.0  # the t-ratio that keeps an event's term in the model, as in Chang, Tiao and Chen (1988)
 RUNNER_UP = 10  # in BIC
 HEAVY_TAILS = 3.0  # standard errors of the kurtosis
 
@@ -45,6 +44,12 @@ class Choice:
     decomposition: Decomposition
     ranking: Ranking
     is_fixed: bool  # the seasons and events leave nothing random, so the model is of the series with them in it
+
+    @property
+    def holds_changes(self) -> bool:
+        """Whether the model has a term for the level shifts and trend breaks, if there are any."""
+        has_terms = any(isinstance(term, terms.Step | terms.Ramp) for term in self.fitted.specification.others)
+        return has_terms or not any(event.kind in ("level_shift", "trend_break") for event in self.decomposition.events)
 
     @property
     def candidates(self) -> list[tuple[Structure, Criteria]]:
@@ -133,15 +138,16 @@ def _fit(series: Series, others: Sequence[terms.Term], ranking: Ranking) -> Fitt
     return FittedModel.of(specification, structure)
 
 
-def _weak(fitted: FittedModel) -> set[terms.Term]:
-    """The events' terms that the model explains well enough without."""
-    specification, found = fitted.specification, fitted.estimate
-    events = [term for term in specification.others if isinstance(term, terms.Intervention)]
-    if not events:
-        return set()
-    ratios = np.zeros(len(specification.names))
-    ratios[found.design.kept] = np.abs(found.coefficients) / np.sqrt(found.coefficient_covariance.diagonal())
-    return {term for term in events if ratios[specification.rows[term].start] < EVENT_RATIO}
+def _needs(without: FittedModel, lasting: Sequence[terms.Term]) -> bool:
+    """Whether steps and ramps improve the best model that has none, whose own wandering can look like them.
+
+    Each is charged as BIC charges a parameter, and there is one more such charge for the search over places.
+    """
+    bare = without.specification
+    specification = Specification(without.series, without.structure, bare.trend, (*bare.others, *lasting))
+    found = FittedModel.of(specification, without.structure, without.estimate.point, rough=True)
+    gain = 2 * (found.estimate.log_likelihood - without.estimate.log_likelihood)
+    return gain > (len(lasting) + 1) * math.log(without.series.n)
 
 
 def _choose_with_terms(
@@ -153,15 +159,20 @@ def _choose_with_terms(
     if seasonal is not None:
         period = seasonal.period if seasonal.is_seasonal else None
     fixed = cycles(ordinary, [other for other in periods if other != period], period)
-    others = (*terms.regressor_terms(series), *fixed, *events)
     rough = Structure(D=1, Q=1, period=period) if period else Structure()
-    ranking = _rank(_adjusted(ordinary, others, rough), period, seasonal, trend)
-    fitted = _fit(ordinary, others, ranking)
-    if weak := _weak(fitted):
-        others = tuple(term for term in others if term not in weak)
+
+    def chosen_with(marks: Sequence[terms.Term]) -> tuple[FittedModel, Ranking]:
+        others = (*terms.regressor_terms(series), *fixed, *marks)
         ranking = _rank(_adjusted(ordinary, others, rough), period, seasonal, trend)
-        fitted = _fit(ordinary, others, ranking)
-    return fitted, ranking
+        return _fit(ordinary, others, ranking), ranking
+
+    spikes = [term for term in events if isinstance(term, terms.Spike)]
+    lasting = [term for term in events if term not in spikes]
+    if lasting and ordinary.n <= SEARCH_VALUES:  # in a longer series, decompose has the power to tell the two apart
+        without = chosen_with(spikes)
+        if not _needs(without[0], lasting):
+            return without
+    return chosen_with(events)
 
 
 def _with_chosen_noise(fitted: FittedModel, events: Sequence[Event]) -> FittedModel:

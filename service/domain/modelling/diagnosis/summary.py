@@ -36,6 +36,8 @@ def _leading(stages: Stages) -> list[Event]:
     events = _events(stages)
     if stages.doubt == "fixed":
         return events
+    if stages.choice and not stages.choice.holds_changes:
+        events = [event for event in events if event.kind not in ("level_shift", "trend_break")]
     return [event for event in events if _goes_on(event) or _share(event, stages) > LEADING_SHARE]
 
 

@@ -6,7 +6,7 @@ from service.domain.analyses.portmanteau import Portmanteau
 from service.domain.analyses.unit_root import UnitRootTest
 from service.domain.modelling.diagnosis.stages import ENOUGH, SHORTEST, Stages
 from service.domain.modelling.fitted import FittedModel
-from service.domain.modelling.remarks import CLOSE_CALL, span
+from service.domain.modelling.remarks import CLOSE_CALL, WITHIN_MODEL, span
 from service.domain.processes import arma
 from service.domain.processes.model import Model
 
@@ -131,6 +131,8 @@ def caveats(stages: Stages) -> list[str]:
     sentences, fitted = [], stages.choice.fitted
     structure, test, unit_root = fitted.structure, stages.check.residual_test, stages.unit_roots.adf
     is_plain = not (stages.periods or stages.took_log or fitted.specification.others)
+    if not stages.choice.holds_changes:
+        sentences.append(WITHIN_MODEL)
     if stages.choice.ranking.margin < CLOSE_CALL:
         other = "one difference fewer" if structure.d else "a unit root"
         sentences.append(f"It is a close call: a model with {other} fits almost as well.")
