@@ -115,7 +115,7 @@ def _split_by_polars(
                 separator=delimiter,
                 quote_char='"' if b'"' in data else None,
                 schema={str(at): pl.Float64 if at in floats else pl.String for at in range(max(indexes) + 1)},
-                columns=None if len(indexes) > max(indexes) else list(indexes),  # choosing all of them takes time
+                columns=list(indexes),
                 truncate_ragged_lines=True,
                 missing_columns="insert",
                 extra_columns="ignore",

@@ -29,7 +29,6 @@ _LONGEST_REPORT = 1 << 18
 # Of digits in one number, as in 1,000,000,000,000.
 _MOST_GROUPS = 6
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;]*\r?\n').match
-_SECOND_LINE = re.compile(rb"\s*+[^\n]*+\s++\S").match
 _TWO_INTEGERS = re.compile(r"-?[0-9]+,[0-9]+").fullmatch
 _ONE_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]{3})*(,[0-9]+)?( ?[%€])?").fullmatch
 # What follows the comma in a name such as "Umsatz, EUR" or "Menge, in t".
@@ -184,12 +183,19 @@ def _plain_columns(layout: Layout, delimiter: str) -> frozenset[int]:
     return frozenset(plain) - {layout.anchor}
 
 
+def _is_one_line(data: bytes) -> bool:
+    """But for a few blank lines at either end."""
+    start = min(len(data), _HEAD) - len(data[:_HEAD].lstrip())
+    stop = len(data) - min(len(data), _HEAD) + len(data[-_HEAD:].rstrip())
+    return data.find(b"\n", start, stop) < 0
+
+
 def read_delimited(data: bytes, limits: Limits) -> Table:
     """A table from UTF-8 text."""
     if b"\r" in data[:_LONGEST_PREAMBLE] and re.search(rb"\r[^\n]", data[: 16 * _HEAD]):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     data = unwrapped(data)
-    if not _SECOND_LINE(data):
+    if _is_one_line(data):
         return read_one_line(data, limits)
     if table := read_wrapped(data, limits):
         return table
