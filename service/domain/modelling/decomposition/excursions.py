@@ -29,7 +29,7 @@ REACH = 10  # blocks on each side of the running median
 # The shares of `alpha` sum to more than 1, because the views mostly agree and their tails err on the heavy side.
 SINGLES_SHARE, MEANS_SHARE, STEPS_SHARE = 1.0, 0.2, 0.25
 CLIP = 2.2  # standard deviations: means are to show what lasts, so no one value may carry them
-HEAVIEST_OF_MEANS = 0.08  # and so their tail is nearly normal
+HEAVIEST_OF_MEANS = 0.1  # and so their tail is nearly normal
 WANDER = 0.7  # a quantile of the moves across half a window; a walk strays about that far from its median
 END_LAG = 1.5
 CLEAR = 3.0  # standard deviations: a value this far out belongs to the burst beside it

@@ -62,6 +62,9 @@ def _trend(observed: Observed, everywhere: Floats, places: NDArray[np.intp], alp
         for event in merged(search.passing + trend.bursts, len(calm))
         if abs(event.size) > visible and not any(_is_on_the_way(event, shift) for shift in changes)
     ]
+    # What covers most of a series is no exception to it.
+    while 2 * sum(event.stop - event.start for event in passing) > len(calm):
+        passing.remove(max(passing, key=lambda event: event.stop - event.start))
     return Trend(trend.level, changes, passing)
 
 
@@ -86,7 +89,7 @@ def _parts(values: Floats, times: Floats, pattern: Pattern, spreads: Floats, gra
     widths *= pattern.noisiness
     ordinary = np.flatnonzero(rest == rest)
     errors = ((rest - guesses) / widths)[ordinary]
-    events += [event.among(ordinary) for event in variance_shifts(errors, grain, alpha)]
+    events += [event.among(ordinary) for event in variance_shifts(errors, pattern.period, grain, alpha)]
     return Parts(pattern, trend.level, events, guesses, widths, ordinary, errors)
 
 
@@ -104,8 +107,8 @@ def settled_parts(values: Floats, times: Floats, periods: list[float], grain: fl
     pattern = seasonal_pattern(values, periods)
     parts = _parts(values, times, pattern, np.ones(len(values)), grain, alpha)
     spreads = spread_factors(parts.events, len(values))
-    if periods and bends_pattern(parts.events, periods[-1], len(values)):
-        pattern = pattern_without(parts.events, values, periods)
+    if bends_pattern(parts.events, pattern.period, len(values)):
+        pattern = pattern_without(parts.events, values, [period for period in periods if period <= pattern.period])
     elif spreads.max() == 1:
         return parts
     return _parts(values, times, pattern, spreads, grain, alpha)

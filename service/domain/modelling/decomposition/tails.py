@@ -1,7 +1,7 @@
 """How large a deviation a series makes by itself.
 
 A normal tail would call every busy minute of a real metric an event. So the yardstick is the series' own peaks: the
-tail is a Student's t that passes through the size which about ten of them reach, and is as heavy as they suggest.
+tail is a Student's t that passes through the size which several of them reach, and is as heavy as they suggest.
 """
 
 import math
@@ -19,7 +19,7 @@ CAUTION = 1.0  # standard errors added to the estimated weight
 BODY = 0.4  # the share of deviations above the size that stands for the body of the distribution
 VALUES_PER_DEGREE = 3.0  # a scale that is read from one peak is worth this much less than a standard deviation
 STRETCHES = 60  # each has one peak, so that an incident with many counts once
-FEWEST_PEAKS, MOST_PEAKS = 4, 10
+FEWEST_PEAKS, MOST_PEAKS = 4, 8
 MOST_APART = 12  # more than this many alike are how the series behaves
 APART = (2.5, 8.0)  # how wide a space sets peaks apart: above a light tail, and above a heavy one
 FEW_GRAINS = 2.5  # counts that stay below this are rounded noise, however seldom they are not 0

@@ -85,11 +85,14 @@ def _pairs(changes: list[Event], longest: int) -> list[tuple[Event, Event]]:
     return [pair for pair in pairs if sum(UNDONE < abs(one.size / pair[0].size) < 1 / UNDONE for one in single) < 2]
 
 
-def variance_shifts(errors: Floats, grain: float, alpha: float) -> list[Event]:
-    """Steps in the logarithm of the errors' size, which wanders where volatility only comes in clusters."""
-    sizes, shortest = np.abs(errors), max(len(errors) // SPELLS, SHORTEST_SPELL)
+def variance_shifts(errors: Floats, period: float, grain: float, alpha: float) -> list[Event]:
+    """Steps in the logarithm of the errors' size, which wanders where volatility only comes in clusters.
+
+    A spell must outlast the longest `period`, for nights and weekends have variances of their own.
+    """
+    sizes, shortest = np.abs(errors), max(len(errors) // SPELLS, SHORTEST_SPELL, period)
     typical = quantile(sizes, 0.5)
-    if len(errors) < 3 * shortest or typical <= grain / 2:
+    if len(errors) < 2.5 * shortest or typical <= grain / 2:
         return []
     logs, times = np.log(sizes + OFFSET * typical), np.arange(len(errors), dtype=np.float64)
     pieces = segment(logs, times, 1e-9, alpha * VARIANCE_SHARE, last_form=STEP)

@@ -12,7 +12,7 @@ from service.domain.modelling.decomposition.robust import quantile, running_medi
 from service.domain.numerics.kernels import Floats
 
 FEWEST_CYCLES = 4  # to say what most cycles do
-OUTLYING = 3.5  # standard deviations from the other cycles
+OUTLYING = 5.0  # standard deviations from the other cycles
 STRONG = 6.0  # a harmonic with this many times the power of its error is kept whole: p = 0.002
 SHRINKING = 1.3  # more than 1, so that most harmonics of noise alone are dropped
 DISTINCT = 4.0  # standard errors by which one phase must stand out from the smooth pattern to keep its own mean
@@ -51,11 +51,13 @@ def _around(cycle: Floats) -> Floats:
 
 
 def median_cycle(rows: Floats) -> Floats:
-    center, few = _column_medians(rows), (rows == rows).sum(axis=0) == 2
-    if not few.any():
+    center, counts = _column_medians(rows), (rows == rows).sum(axis=0)
+    if counts.min() > 2:
         return center
-    # Two cycles cannot outvote an event, so the neighbouring phases have a vote.
-    return _column_medians(np.vstack((rows, np.where(few, _around(center), np.nan))))
+    # Two values cannot outvote an event, so the neighbouring phases have a vote. Among many gaps, one value has none.
+    around = _around(center)
+    center = _column_medians(np.vstack((rows, np.where(counts == 2, around, np.nan))))
+    return np.where(counts == 1, around, center) if len(rows) >= FEWEST_CYCLES else center
 
 
 def _noisiness(deviations: Floats, noise: float) -> Floats:
@@ -98,7 +100,9 @@ def typical_cycle(rows: Floats) -> Cycle:
     if noise > 0 and jobs.any():
         own = np.maximum(JOB_SPREAD * np.abs(jobs), JOB_MARGIN * _column_medians(np.abs(deviations)))
         noisiness = np.where(jobs == 0, noisiness, np.maximum(noisiness, own / noise))
-    deviations = np.where(np.abs(deviations) <= OUTLYING * noise * noisiness, deviations, 0.0)
+    # A job that keeps no exact time is left out: its mean would be a hump that no cycle has.
+    usual = noise * np.where((jobs == 0) & (noisiness > NOISIER), 1.0, noisiness)
+    deviations = np.where(np.abs(deviations) <= OUTLYING * usual, deviations, 0.0)
     shift = deviations.sum(axis=0) / counts
     mean, cycles = center + shift, float(counts.sum()) / len(counts)
     smooth, kept = _smoothed(mean - jobs, (deviations - shift) * present, cycles)

@@ -24,12 +24,14 @@ SWELLING = 1.8  # a t-ratio over cycles
 class Pattern(NamedTuple):
     """At each position, the seasons' sum and how many times the usual noise its phase has (1 or more).
 
-    A new value misses the pattern by `optimism` times as much as those that it was made from.
+    A new value misses the pattern by `optimism` times as much as those that it was made from. `period` is the
+    longest that it holds, or 0.
     """
 
     values: Floats
     noisiness: Floats
     optimism: float
+    period: float
 
 
 def _moving_mean(values: Floats, period: float) -> Floats:
@@ -130,13 +132,14 @@ def seasonal_pattern(values: Floats, periods: Sequence[float], trend: Floats | f
         if period == round(period) and noisy.max() > NOISIER:
             for at, height in _missed_jobs(rest - level, noisy > NOISIER):
                 total[at], noisiness[at] = height, 1.0
-    return Pattern(total, noisiness, math.sqrt((1 + leverage) / (1 - leverage)))
+    optimism = math.sqrt((1 + leverage) / (1 - leverage))
+    return Pattern(values=total, noisiness=noisiness, optimism=optimism, period=max(usable, default=0.0))
 
 
 def bends_pattern(events: Sequence[Event], period: float, count: int) -> bool:
     """Whether these events leave their mark on a pattern: a shift does, and a burst if few cycles outvote it."""
     kinds = {event.kind for event in events}
-    return 2 * period <= count + 1 and ("level_shift" in kinds or ("burst" in kinds and count < FEWEST_CYCLES * period))
+    return period > 0 and ("level_shift" in kinds or ("burst" in kinds and count < FEWEST_CYCLES * period))
 
 
 def pattern_without(events: Sequence[Event], values: Floats, periods: Sequence[float]) -> Pattern:
