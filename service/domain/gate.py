@@ -45,18 +45,17 @@ def gate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]
     """Make a public function refuse any argument that breaks its constrained type. Other arguments pass unread."""
     hints = get_type_hints(function, include_extras=True)
     checks = [
-        (position, name, _checker(name, hints[name]))
-        for position, name in enumerate(inspect.signature(function).parameters)
+        (position, name, parameter.default, _checker(name, hints[name]))
+        for position, (name, parameter) in enumerate(inspect.signature(function).parameters.items())
         if _is_constrained(hints.get(name))
     ]
 
     @wraps(function)
     def gated(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        for position, name, check in checks:
-            if position < len(args):
-                check(args[position])
-            elif name in kwargs:
-                check(kwargs[name])
+        for position, name, default, check in checks:
+            value = args[position] if position < len(args) else kwargs.get(name, default)
+            if value is not default:
+                check(value)
         return function(*args, **kwargs)
 
     return gated

@@ -14,6 +14,9 @@ from service.domain.batch import Row
 from service.domain.gate import Count, Size, Trend, TrendWithLevel
 from service.domain.series.series import Series
 
+# Least squares and the exact Durbin-Watson p-value take a capped number of steps, and at this size at most about 2 ms.
+BRIEF_REGRESSION, BRIEF_REGRESSORS = 1000, 3
+
 
 class Acf(Tested):
     """Sample ACF and PACF with significance bands."""
@@ -53,6 +56,9 @@ class Regressed(WithRegressors):
     trend: Trend = "constant"
     """The deterministic terms: an intercept, an intercept and t = 1, 2, …, or neither."""
 
+    def brief_values(self) -> int:
+        return BRIEF_REGRESSION if len(self.regressors) <= BRIEF_REGRESSORS else 0
+
 
 class DurbinWatson(Regressed):
     """Is there lag-1 autocorrelation in regression errors?"""
@@ -70,6 +76,9 @@ class DurbinWatson(Regressed):
             raise ValueError("give regressors, or n_regressors for residuals from elsewhere, not both")
         return self
 
+    def brief_values(self) -> int:
+        return super().brief_values() if self.n_regressors is None else 0
+
     def run(self, series: Series) -> durbin_watson.DurbinWatson:
         return durbin_watson.durbin_watson(series, self.trend, self.alternative, self.n_regressors, self.alpha)
 
@@ -85,6 +94,9 @@ class Regression(Regressed):
     """Lags of Ljung-Box and Breusch-Godfrey; if absent min(10, n/5), or two seasons where n allows."""
     hac_lags: Size | None = None
     """Lags of the Newey-West errors; if absent `lags`, or without that 4 (n/100)^(2/9)."""
+
+    def brief_values(self) -> int:
+        return super().brief_values() if self.errors == "iid" else 0
 
     def run(self, series: Series) -> regression.Regression:
         return regression.regression(series, self.trend, self.errors, self.lags, self.hac_lags, self.alpha)

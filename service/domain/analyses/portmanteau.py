@@ -131,7 +131,7 @@ def ljung_box(
     robust_p, p = chi_squared_p(robust_by_lag[-1], df), chi_squared_p(statistic, df)
     robust = ChiSquaredTest(*robust_outcome(robust_by_lag[-1], robust_p, alpha, f"{null}.", finding), df, lags)
     effect, doubts = Effect(float(sample.acf[top]), top + 1), []
-    if abs(effect.largest_acf) < TINY_CORRELATION:
+    if p.value < alpha and abs(effect.largest_acf) < TINY_CORRELATION:
         doubts.append(f"it is tiny, with no autocorrelation beyond {abs(effect.largest_acf):.2g} in size")
     reservation = caveat(p, robust, inflation, *doubts)
     return Portmanteau(

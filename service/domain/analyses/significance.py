@@ -105,11 +105,13 @@ def caveat(p: PValue, robust: HypothesisTest, inflation: float, *other_doubts: s
 
     `inflation` is the variance of the lagged products over what a constant variance would give them.
     """
+    if p.value >= robust.alpha:
+        return ""
     doubts = list(other_doubts)
     if not robust.reject:
         cause = "changing variance explains it, as " if inflation > CHANGING_VARIANCE else ""
         doubts.insert(0, f"{cause}the robust test does not reject")
-    return ", but " + ", and ".join(doubts) if doubts and p.value < robust.alpha else ""
+    return ", but " + ", and ".join(doubts) if doubts else ""
 
 
 def chi_squared_p(statistic: float, df: float) -> PValue:

@@ -11,7 +11,7 @@ from service.advice import Advice
 from service.domain.analyses.significance import ClassicalTest
 from service.domain.analyses.whiteness import whiteness
 from service.domain.gate import Alpha, gate
-from service.domain.numerics.kernels import Floats
+from service.domain.numerics.kernels import FLOAT, INT, VECTOR, Floats, kernel
 from service.domain.results import (
     Analysis,
     Array,
@@ -86,6 +86,7 @@ def periodogram(standard: Standardized) -> Floats:
     return np.asarray((transform.real**2 + transform.imag**2) / standard.n)
 
 
+@kernel(FLOAT, INT)
 def fisher_p(share: float, count: int) -> float:
     """The chance that the highest of `count` ordinates of Gaussian noise holds this share of them (Fisher, 1929)."""
     if share * count <= 1:
@@ -107,12 +108,21 @@ def fisher_p(share: float, count: int) -> float:
     return min(max(total, 0.0), 1.0)
 
 
+@kernel(VECTOR, FLOAT, reorder=True)
+def _no_higher(power: Floats, height: float) -> tuple[float, int]:
+    """The sum and the number of the ordinates up to a height."""
+    total, count = 0.0, 0
+    for j in range(len(power)):
+        if power[j] <= height:
+            total, count = total + power[j], count + 1
+    return total, count
+
+
 def _peak_p(power: Floats, top: int, length: int) -> float:
     """Fisher's test among the ordinates that are no higher (Whittle, 1952), so that one cycle cannot hide another."""
     full = power[: (length - 1) // 2]  # an even length ends with an ordinate that has one degree of freedom, not two
     height = float(power[top])
-    lower = full <= height
-    total, count = float(full @ lower), int(np.count_nonzero(lower))
+    total, count = _no_higher(full, height)
     if top < len(full):
         return fisher_p(height / total, count)
     single = cython_special.betainc(float(count), 0.5, total / (total + height / 2)) if count else 1.0
@@ -143,12 +153,22 @@ def _fundamental(power: Floats, tops: NDArray[np.intp], strongest: list[int]) ->
     return base if (np.abs(multiples - multiples.round()) <= slack).all() else None
 
 
+@kernel(VECTOR)
+def _local_maxima(power: Floats) -> NDArray[np.int64]:
+    tops, count, floor = np.empty(len(power), np.int64), 0, ROUNDING * power.max()
+    for j in range(len(power)):
+        before = power[j - 1] if j else 0.0
+        after = power[j + 1] if j + 1 < len(power) else 0.0
+        if power[j] > max(before, floor) and power[j] >= after:
+            tops[count], count = j, count + 1
+    return tops[:count]
+
+
 def _strongest(power: Floats) -> list[int]:
     """The places of the highest local maxima, highest first."""
-    padded = np.concatenate(([0.0], power, [0.0]))
-    (tops,) = ((power > padded[:-2]) & (power >= padded[2:]) & (power > ROUNDING * power.max())).nonzero()
+    tops = _local_maxima(power)
     highest = tops[(-power[tops]).argpartition(min(PEAKS, len(tops) - 1))[:PEAKS]]
-    chosen = sorted(highest.tolist(), key=lambda top: -power[top])
+    chosen = sorted(highest.tolist(), key=power.item, reverse=True)
     base = _fundamental(power, tops, chosen)
     return chosen if base is None else [*chosen[: PEAKS - 1], base]
 

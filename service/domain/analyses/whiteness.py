@@ -8,7 +8,7 @@ from scipy.special import cython_special
 from service.domain.analyses.acf import pair_counts
 from service.domain.analyses.significance import ClassicalTest, HypothesisTest, PValue, caveat, outcome, robust_outcome
 from service.domain.numerics.autoregression import cross_products
-from service.domain.numerics.kernels import Floats
+from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
 from service.domain.series.series import Standardized
 
 FINDING = "a spectrum that is not flat"
@@ -26,14 +26,17 @@ def _kolmogorov_p(scaled: float) -> PValue:
     return PValue.from_log(math.log(tail) if tail > 1e-200 else math.log(2) - 2 * scaled**2)
 
 
+@kernel(VECTOR, INT)
 def _distance(power: Floats, length: int) -> float:
     """Kolmogorov's distance, from the steps of the empirical distribution on both sides of the line."""
-    count = (length - 1) / 2
-    cumulative, line = power.cumsum(), np.arange(1, len(power) + 1) / count
+    count, total = (length - 1) / 2, power.sum()
     if length % 2 == 0:  # the last ordinate has half the degrees of freedom, and so half the weight, of the others
-        cumulative[-1] -= power[-1] / 2
-        line[-1] = 1
-    return float(np.abs(cumulative / cumulative[-1] - line).max() + 0.5 / count)
+        total -= power[-1] / 2
+    cumulative = widest = 0.0
+    for j in range(len(power) - 1):  # the curve ends on the line
+        cumulative += power[j]
+        widest = max(widest, abs(cumulative / total - (j + 1) / count))
+    return widest + 0.5 / count
 
 
 def _ordinates(standard: Standardized) -> float:
