@@ -3,6 +3,7 @@
 import numpy as np
 
 from service.advice import Advice
+from service.domain.analyses.acf import correlogram
 from service.domain.analyses.portmanteau import Portmanteau
 from service.domain.modelling.estimation.estimate import Estimate
 from service.domain.modelling.estimation.garch import GarchEstimate
@@ -21,7 +22,8 @@ NEAR_INTEGRATED = 0.999  # alpha + beta
 VALUES_PER_PARAMETER = 5
 ALMOST_DETERMINISTIC = 1e-5  # sigma, as a share of what the differences and terms leave
 LONGEST_ADVISED_SEASON = 24
-SEASON_WINDOW = 50_000
+SEASON_WINDOW, ECHO_WINDOW, LONGEST_ECHO = 50_000, 2_000, 400
+ECHO = 3.3  # standard errors: noise passes this at one of 400 lags about one time in six
 
 
 def _root_cautions(estimate: Estimate) -> list[Note]:
@@ -101,14 +103,23 @@ def cautions(fitted: FittedModel) -> list[Note]:
     return notes
 
 
+def _may_hold_season(fitted: FittedModel, residuals: Series, test: Portmanteau | None) -> bool:
+    """A search costs more than a small fit, so it takes some sign: from the calendar, the test, or a far lag."""
+    if expected := {period for period in fitted.series.periods if 2 * period <= len(fitted.series.values)}:
+        return not expected <= set(fitted.periods)
+    if test is None or test.reject:
+        return test is not None
+    latest = residuals.take(slice(-ECHO_WINDOW, None))
+    sample = correlogram(latest.centered(), min(latest.n // 3, LONGEST_ECHO))
+    return bool((sample.acf > ECHO * sample.robust_error).any())
+
+
 def season_left(fitted: FittedModel, test: Portmanteau | None) -> list[Note]:
-    """For a model that was given. One with seasons is searched only if its calendar or its test suggests more."""
+    """For a model that was given."""
     series = fitted.series
-    expected = {period for period in series.periods if 2 * period <= len(series.values)}
-    suspected = not expected <= set(fitted.periods) if expected else test is not None and test.reject
-    if fitted.periods and not suspected:
-        return []
     residuals = Series(fitted.residuals, series.time, transform=series.transform).trimmed()
+    if not _may_hold_season(fitted, residuals, test):
+        return []
     seasons = find_seasons(residuals.take(slice(-SEASON_WINDOW, None)))
     if not seasons:
         return []

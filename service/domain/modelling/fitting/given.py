@@ -58,6 +58,11 @@ def given_model(series: Series, structure: Structure, trend: Trend | None) -> Fi
     series.standardized(structure.start_up + size + 2, f"This {structure.name} model")
     seasonal_period = structure.period if structure.is_seasonal else None
     periods = [period for period in series.given_periods or () if period != seasonal_period]
+    if periods and max(periods) > len(series.values):
+        detail = (
+            f"A cycle of {max(periods):.6g} steps needs at least that many, and the series has {len(series.values)}."
+        )
+        raise Unanswerable("too_short", detail, "/period")
     others = (*regressor_terms(series), *cycles(series, periods, seasonal_period))
     specification = Specification(series, structure, trend, others)
     specification.require_regressors()
