@@ -87,7 +87,7 @@ def test_terms_are_added_and_the_sum_is_exponentiated():
 def test_a_path_begins_with_its_start_in_the_units_of_y(n):
     path = simulate(Model(**INTEGRATED | TERMS | START, log=True), n, seed=1).paths[0]
     assert len(path) == n
-    assert_allclose(path[:4], START["start"][:n])
+    assert path[:4].tolist() == START["start"][:n]
 
 
 def test_initial_values_before_the_path_hold_the_terms_of_their_own_times():

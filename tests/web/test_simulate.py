@@ -122,6 +122,7 @@ def test_seasons_and_shocks(page, server):
     shocked = np.array(reply(page)["paths"][0])
     with page.expect_response("**/v1/simulate*"):
         click(page, "Remove Shock")
+    expect(page.get_by_role("button", name="Add Shock")).to_be_focused()
     effect = shocked - reply(page)["paths"][0]
     assert effect[7:13] / effect[8] == pytest.approx([0, 1, 0, 0, 0, 0.5])
 

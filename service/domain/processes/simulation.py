@@ -180,6 +180,8 @@ def simulate(
     else:
         values = paths.from_state(process, start.values, np.zeros((count, len(process.ar))), e)
     values = np.exp(with_terms(model, values)) if model.log else with_terms(model, values)
+    if start.given and not start.sd:  # as they were sent, without the rounding of the way there and back
+        values[:, : start.given] = (initial.values if initial else model.start)[:n]
     _require_finite(values, e)
 
     return Simulation(

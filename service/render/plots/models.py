@@ -20,9 +20,15 @@ MOST_PATHS, MOST_POINTS = 30, 9600  # drawn as lines; a band spans the rest
 MOST_NUMBERS = 8  # of one parameter, in a caption
 
 
+def _rounded(number: float) -> str:
+    """A coefficient near 1 is given in full, since 1 itself means another kind of process."""
+    text = f"{number:.6g}"
+    return f"{number:.16g}" if abs(float(text)) == 1 else text
+
+
 def _listed(name: str, value: float | tuple[float, ...]) -> str:
     numbers = value if isinstance(value, tuple) else (value,)
-    shown = [f"{number:.6g}" for number in numbers[:MOST_NUMBERS]]
+    shown = [_rounded(number) for number in numbers[:MOST_NUMBERS]]
     if len(numbers) > MOST_NUMBERS:
         shown.append("…")
     return f"{name} = {', '.join(shown)}"

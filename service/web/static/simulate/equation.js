@@ -64,42 +64,33 @@ export function equation(model) {
   return `${operator}${differenced} = ${sum([...level, [1, noise]])}${where}`;
 }
 
-/** Where the nearest root lies against the unit circle, and how to name the cause. */
-function nearestRoot(kind, roots) {
-  const modulus = roots[0]?.modulus ?? Infinity;
-  if (modulus > 1 + ON_CIRCLE) return { place: "outside" };
-  const single = roots.length === 1;
-  const edge = roots[0].real > 0 === (kind === "AR") ? "1" : "−1";
-  if (modulus < 1 - ON_CIRCLE) {
-    return {
-      place: "inside",
-      cause: single ? `An ${kind} coefficient past ${edge}` : `An ${kind} root inside the unit circle`,
-    };
-  }
-  return { place: "on", cause: single ? `An ${kind} coefficient of ${edge}` : `An ${kind} root on the unit circle` };
-}
-
 const MEANINGS = {
   AR: {
-    on: "means that shocks never fade, as in a random walk: the path has no mean to return to, and its spread keeps growing.",
+    on: "means that shocks never fade, as in a random walk, so the path never settles and its spread keeps growing.",
     inside: "makes every shock grow instead of fade, so the path explodes.",
   },
   MA: {
-    on: "leaves the shocks impossible to recover from the values, which is the mark of a series differenced once too often.",
+    on: "means that the shocks cannot be recovered from the values, as when a series is differenced once too often.",
     inside:
       "does no harm to the path, but the shocks cannot be recovered from the values: " +
       "a model with smaller coefficients has the same ACF, and a fit would report that one.",
   },
 };
 
+/** What the nearest root means, if it is not outside the unit circle. A lone root is told as its coefficient. */
+function meaning(kind, roots) {
+  const [nearest] = roots;
+  if (!nearest || nearest.modulus > 1 + ON_CIRCLE) return [];
+  const place = nearest.modulus < 1 - ON_CIRCLE ? "inside" : "on";
+  const sign = kind === "AR" ? Math.sign(nearest.real) : -Math.sign(nearest.real);
+  const size = `${place === "on" ? "of" : "past"} ${coefficient(sign)}`;
+  const cause = roots.length === 1 ? `coefficient ${size}` : `root ${place} the unit circle`;
+  return [`An ${kind} ${cause} ${MEANINGS[kind][place]}`];
+}
+
 /** A sentence for each of the AR and MA parts that is at or past its limit. */
 export function meanings(theory) {
-  const parts = [
-    ["AR", theory.ar_roots, theory.variance === null],
-    ["MA", theory.ma_roots, !theory.invertible],
-  ];
-  return parts.flatMap(([kind, roots, fails]) => {
-    const { place, cause } = nearestRoot(kind, roots);
-    return fails && cause ? [`${cause} ${MEANINGS[kind][place]}`] : [];
-  });
+  const ar = theory.variance === null ? meaning("AR", theory.ar_roots) : [];
+  const ma = theory.invertible ? [] : meaning("MA", theory.ma_roots);
+  return [...ar, ...ma];
 }

@@ -55,19 +55,18 @@ function showList(group) {
 
 function addListButtons(group) {
   const { pointer, item } = group.dataset;
-  const editing = (edit) => () => {
-    edit(valueAt(draft, pointer));
+  const edit = (action) => {
+    const items = valueAt(draft, pointer);
+    action(items);
     showList(group);
     showValues();
+    if (!items.length) add.focus(); // Remove has just gone
     onChange();
   };
-  const add = editing((items) => items.push(ITEMS[item]?.fresh(draft) ?? 0));
-  const remove = editing((items) => items.pop());
-  const buttons = [
-    button("Add", add, { ariaLabel: `Add ${item}` }),
-    button("Remove", remove, { ariaLabel: `Remove ${item}` }),
-  ];
-  group.append(element("div", { className: "rows" }), element("div", { className: "chips" }, ...buttons));
+  const grow = () => edit((items) => items.push(ITEMS[item]?.fresh(draft) ?? 0));
+  const add = button("Add", grow, { ariaLabel: `Add ${item}` });
+  const remove = button("Remove", () => edit((items) => items.pop()), { ariaLabel: `Remove ${item}` });
+  group.append(element("div", { className: "rows" }), element("div", { className: "chips" }, add, remove));
 }
 
 function applies({ dataset }) {
