@@ -150,15 +150,22 @@ def test_the_forecast_has_distinct_limits_a_backtest_and_the_verdicts_model(page
     page.goto(server)
     paste(page, "\n".join(f"{123_000 + value / 1000:.6f}" for value in VALUES[:150]))
     verdict = reply(page)
-    choose_view(page, "Forecast")
+    page.locator("#verdict-actions button").first.click()  # its advice
+    expect(page.get_by_role("radio", name="Forecast")).to_be_checked()
     enter(page, "Steps ahead", 3)
     rows = rows_of(page, "Forecast")
     assert len(rows) == 3
     assert all(number(row["Lower"]) < number(row["Mean"]) < number(row["Upper"]) for row in rows)
     assert len(rows_of(page, "Backtest")) == 2
-    assert verdict["name"] in [row["Name"] for row in rows_of(page, "Models")]
+    assert [row["Name"] for row in rows_of(page, "Models") if row["The verdict's"] == "yes"] == [verdict["name"]]
     choose_view(page, "Model")
     assert reply(page)["model"] == verdict["model"]
+
+
+def test_a_series_too_short_to_backtest_still_has_its_forecast(page, server):
+    page.goto(server)
+    paste(page, "\n".join(map(str, FEW[:9])))
+    expect(choose_view(page, "Forecast").get_by_label("Backtests")).to_have_value("0")
 
 
 def test_a_view_of_two_series_says_when_there_is_only_one(page, server):

@@ -5,8 +5,8 @@ import { readAddress } from "./shared/address.js";
 import { byId } from "./shared/dom.js";
 import { showSimulation } from "./simulate/section.js";
 
-function route() {
-  const { section, state } = readAddress();
+function route(url) {
+  const { section, state } = readAddress(url);
   const changed = byId(section).hidden;
   for (const workspace of document.querySelectorAll(".workspace")) workspace.hidden = workspace.id !== section;
   for (const link of document.querySelectorAll("nav a")) {
@@ -20,5 +20,6 @@ function route() {
 }
 
 byId(readAddress().section).hidden = false;
-addEventListener("hashchange", route);
-route();
+// By the time of the event, a redraw may have written the old state over the new address.
+addEventListener("hashchange", ({ newURL }) => route(newURL));
+route(location.href);

@@ -4,12 +4,13 @@ import { testsOf } from "../shared/table.js";
 
 const LAGS = { name: "lags", label: "Lags", kind: "count" };
 const HORIZON = { name: "horizon", label: "Steps ahead", kind: "count" };
-const REGRESSORS = { name: "regressors", label: "Regressors", kind: "columns" };
+const firstColumn = (columns) => columns.slice(0, 1);
+const REGRESSORS = { name: "regressors", label: "Regressors", kind: "columns", value: firstColumn };
 const TREND = {
   name: "trend",
   label: "Fixed part",
   kind: "choice",
-  value: (columns) => (columns?.length ? "constant" : "linear"),
+  value: (columns) => (columns.length ? "constant" : "linear"),
   choices: { constant: "An intercept", linear: "An intercept and a trend", none: "None" },
 };
 
@@ -21,6 +22,20 @@ const TRANSFORMED = {
 };
 
 const testsAndRows = (title, ownTest) => (reply) => ({ Tests: testsOf(reply, ownTest), [title]: reply.rows });
+
+function backtestRows({ backtest }) {
+  if (!backtest) return [];
+  const row = (method, prefix) => ({
+    method,
+    forecasts: backtest.origins,
+    mase: backtest[`${prefix}mase`],
+    rmse: backtest[`${prefix}rmse`],
+    share_within_limits: backtest[`${prefix}coverage`],
+  });
+  return [row("This forecast", ""), row("Repeating the last season or value", "naive_")];
+}
+
+const modelRow = ({ name, weight, scale, chosen }) => ({ name, weight, fitted_to: scale, "the verdict's": chosen });
 
 export const VIEWS = [
   {
@@ -46,13 +61,16 @@ export const VIEWS = [
   {
     route: "forecast",
     title: "Forecast",
-    about: "What comes next, and how well would that have worked before?",
+    about: "What comes next, and how well would that have worked before? It averages the verdict's model with others.",
     fields: [
       HORIZON,
-      { name: "backtest", label: "Backtests", kind: "count" },
-      { name: "threshold", label: "Threshold", kind: "number" },
+      { name: "backtest", label: "Backtests", kind: "count", hint: "none", value: () => 5, fallback: "0" },
+      { name: "threshold", label: "When does it reach", kind: "number" },
+      { name: "minimum", label: "Never below", kind: "number" },
+      { name: "maximum", label: "Never above", kind: "number" },
+      { name: "regressors", label: "Regressors, with their future values in the table's last rows", kind: "columns" },
     ],
-    tables: (reply) => ({ Models: reply.models, Forecast: reply.rows }),
+    tables: (reply) => ({ Forecast: reply.rows, Backtest: backtestRows(reply), Models: reply.models.map(modelRow) }),
   },
   {
     route: "acf",
@@ -110,13 +128,16 @@ export const VIEWS = [
         choices: { "": "Either sign", positive: "Positive", negative: "Negative" },
       },
     ],
-    tables: (reply) => ({ Tests: testsOf(reply, "Durbin-Watson D") }),
+    tables: (reply) => ({ Tests: testsOf(reply, "Durbin-Watson") }),
   },
   {
     route: "ccf",
     title: "Cross-correlation",
     about: "Does another series lead or follow this one?",
-    fields: [{ name: "other", label: "Second series", kind: "column", required: true }, LAGS],
+    fields: [
+      { name: "other", label: "Second series", kind: "column", value: ([first]) => first, required: true },
+      LAGS,
+    ],
     tables: testsAndRows("By lag", "Any relation"),
   },
   {

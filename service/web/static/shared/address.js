@@ -6,8 +6,8 @@ const PAUSE = 300; // milliseconds between changes of address; browsers refuse m
 let lastWritten = -Infinity;
 let timer;
 
-export function readAddress() {
-  const [, name, search] = /^#?([^?]*)(.*)/s.exec(location.hash);
+export function readAddress(url = location.href) {
+  const [, name, search] = /^#?([^?]*)(.*)/s.exec(new URL(url).hash);
   const section = name === "simulate" ? "simulate" : "analyse";
   return { section, state: Object.fromEntries(new URLSearchParams(search)) };
 }

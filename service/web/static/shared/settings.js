@@ -1,6 +1,11 @@
 // The options that belong to one view, and their controls.
-// A field is {name, label, kind, value, hint, choices, required}, where `value(columns)` is its default. A field of columns
-// starts with the first.
+//
+// A field is {name, label, kind} and any of:
+//   value      a function from the other columns to its default
+//   fallback   what to send instead, if the service refuses that default
+//   hint       what an empty count means, where that is not "auto"
+//   choices    labels by value, for a choice
+//   required   whether it must name a column
 
 import { element, removable } from "./dom.js";
 import { listOf, spelled } from "./options.js";
@@ -37,7 +42,7 @@ function control(field, text, set, columns) {
     case "count":
       return input(field, text, set, { type: "number", min: 0, placeholder: field.hint ?? "auto" });
     case "number":
-      return input(field, text, set, { type: "number", step: "any", placeholder: "none" });
+      return input(field, text, set, { type: "number", step: "any" });
     case "choice":
       return select(field, text, set, Object.entries(field.choices));
   }
@@ -49,12 +54,14 @@ function control(field, text, set, columns) {
 
 /** A field's text, held to the columns that there are. `columns` is null where they are not known. */
 function settled(field, text, columns) {
-  if (columns && field.kind === "column") return columns.includes(text) ? text : (columns[0] ?? "");
+  const usual = spelled(field.value?.(columns ?? []));
+  if (text === undefined) return usual;
+  if (columns && field.kind === "column") return columns.includes(text) ? text : usual;
   if (columns && field.kind === "columns") {
-    const chosen = listOf(text).filter((name) => columns.includes(name));
-    return spelled(chosen.length || (text === NO_COLUMNS && !field.required) ? chosen : columns.slice(0, 1));
+    const kept = spelled(listOf(text).filter((name) => columns.includes(name)));
+    return kept || (text === NO_COLUMNS && !field.required ? "" : usual);
   }
-  return text ?? field.value?.(columns) ?? "";
+  return text;
 }
 
 /** What a view sends: the options that were chosen, and the defaults of its other fields. */

@@ -75,7 +75,8 @@ export class Viewer {
   /** Show the chosen view of a source, and return its SVG. */
   async show(source, query, signal) {
     const { view } = this;
-    const options = withDefaults(view.fields ?? [], this.#chosen.get(view) ?? {}, this.#columns);
+    const chosen = this.#chosen.get(view) ?? {};
+    const options = withDefaults(view.fields ?? [], chosen, this.#columns);
     const request = { route: view.route, query: { ...query, ...options }, source };
     const picture = this.#pictureNow();
     const requestAs = (format) => {
@@ -96,6 +97,11 @@ export class Viewer {
       this.#showReply(view, svg, reply);
       this.reproduce.show(requestAs);
       return svg;
+    } catch (error) {
+      const refused = view.fields?.find((field) => error.pointer === `/${field.name}`);
+      if (!refused?.fallback || refused.name in chosen || signal.aborted) throw error;
+      this.choose(view.route, { [refused.name]: refused.fallback });
+      return await this.show(source, query, signal);
     } finally {
       this.#find(".viewer").hidden = false; // after a refusal too, so that another view can be chosen
     }
@@ -142,7 +148,7 @@ export class Viewer {
   #showReply(view, svg, reply) {
     const image = this.#find(".plot");
     showPlot(image, svg, view.strip);
-    image.alt = `${view.title} plot. ${reply.conclusion ?? ""}`.trim();
+    image.alt = `${view.title} plot. ${reply.conclusion ?? reply.summary ?? ""}`.trim();
     const note = ({ message, advice }) =>
       element("li", {}, element("span", {}, plain(message, advice)), ...adviceButtons(advice, this.follow));
     this.#find(".notes").replaceChildren(...(reply.notes ?? []).map(note));
