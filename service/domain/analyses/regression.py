@@ -134,10 +134,12 @@ def _independent(series: Series, fitted: LeastSquares, hac_lags: int) -> Estimat
     for j, row in enumerate(fitted.solver):  # a coefficient's error is a weighted sum of the errors
         checkpoint()
         hac[j] = size * math.sqrt(bartlett_sum(with_gaps(row @ fitted.basis * e, series, 0.0), hac_lags))
+    with np.errstate(over="ignore"):  # an error too large for float64 is shown as null
+        classical, hac = sigma * np.sqrt(np.vecdot(fitted.solver, fitted.solver)) / fitted.units, hac / fitted.units
     return Estimate(
         coefficients=fitted.coefficients,
-        std_errors=sigma * np.sqrt(np.vecdot(fitted.solver, fitted.solver)) / fitted.units,
-        hac_errors=hac / fitted.units,
+        std_errors=classical,
+        hac_errors=hac,
         residuals=fitted.residuals,
         r_squared=fitted.r_squared,
         sigma=sigma,

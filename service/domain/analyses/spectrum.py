@@ -30,7 +30,7 @@ from service.domain.series.transforms import detrend
 
 PEAKS = 5
 LEAST_CYCLES = 3  # what repeats less often is a trend, not a period
-CLEAR_TREND = 6.63  # n R² of a line: the 1% point of chi-squared
+CLEAR_TREND = 6.63  # a line's n R², or its squared t-ratio: the 1% point of chi-squared
 ROUNDING = 1e-20  # of the highest power
 CERTAIN = 12.0  # with this many higher ordinates expected, the chance of none is below 1e-5
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.domain.analyses.pairs.innovations import SHORTEST, autoregression, checked, latest, without_lines
+from service.domain.analyses.spectrum import CLEAR_TREND
 from service.domain.deadline import checkpoint
 from service.domain.modelling.seasons.find import find_seasons
 from service.domain.modelling.seasons.whitening import phases
@@ -20,7 +21,6 @@ MOST_DIFFERENCES = 2
 # About its line, a random walk's n (1 - r) is below this 99 times in 100, for lag-1 autocorrelation r (Fuller, 1976).
 WANDERS_WITHIN = 30
 PERSISTENT = (0.5, 0.95)  # an r below the first is never differenced, and one above the second always
-CLEAR_TREND = 6.63  # the square of a slope's t-ratio: the 1% point of chi-squared
 SEASONAL_LAGS = 6  # enough to whiten the airline model's season at n = 1,000
 # Changes are steadied if their size, over so many blocks, moves by this ratio, with this share of it along a line.
 SIZE_BLOCKS, CLEAR_GROWTH, STEADY_SHARE = 8, math.log(2), 0.6
@@ -115,10 +115,10 @@ def _steadied(changes: Series) -> Series | None:
     values = changes.values
     width = len(values) // SIZE_BLOCKS
     sizes = np.abs(values[len(values) - width * SIZE_BLOCKS :]).reshape(SIZE_BLOCKS, width)
-    totals = np.fmax(sizes, 0, out=sizes.copy()).sum(axis=1)
+    totals, counts = np.nansum(sizes, axis=1), np.isfinite(sizes).sum(axis=1)
     if not totals.all():
         return None
-    logs, places = np.log(totals / (sizes == sizes).sum(axis=1)), (np.arange(SIZE_BLOCKS) + 0.5) / SIZE_BLOCKS - 0.5
+    logs, places = np.log(totals / counts), (np.arange(SIZE_BLOCKS) + 0.5) / SIZE_BLOCKS - 0.5
     growth = float(logs @ places / (places @ places))
     if abs(growth) < CLEAR_GROWTH or growth**2 * (places @ places) < STEADY_SHARE * SIZE_BLOCKS * logs.var():
         return None
