@@ -148,7 +148,7 @@ def test_q_and_its_robust_twin_are_shown_and_lags_stay_with_their_file(page, ser
 
 def test_the_forecast_has_distinct_limits_a_backtest_and_the_verdicts_model(page, server):
     page.goto(server)
-    paste(page, "\n".join(f"{123_000 + value / 1000:.6f}" for value in VALUES[:150]))
+    paste(page, "\n".join(f"{123_000 + value / 1000:.6f}" for value in VALUES[:130]))
     verdict = reply(page)
     page.locator("#verdict-actions button").first.click()  # its advice
     expect(page.get_by_role("radio", name="Forecast")).to_be_checked()

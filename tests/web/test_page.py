@@ -20,7 +20,9 @@ from tests.web.actions import (
 # Swagger UI is driven from inside the page, which is several times quicker than a round trip for each click.
 EXECUTE_EVERY_EXAMPLE = """async () => {
   const until = async (find) => {
-    while (!find()) await new Promise((resume) => setTimeout(resume));
+    for (const last = performance.now() + 30_000; !find(); await new Promise((resume) => setTimeout(resume))) {
+      if (performance.now() > last) throw new Error(`Still waiting for ${find}, after ${sent.at(-1)?.url}`);
+    }
     return find();
   };
   const choose = async (select, value) => {
