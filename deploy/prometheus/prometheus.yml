@@ -18,6 +18,7 @@ scrape_configs:
     #   credentials_file: /etc/prometheus/lagwise-key
     static_configs:
       # One entry for each query. `check` tells their gauges apart, so give each its own.
+      # The window of rate must hold two samples: make it and step longer if you scrape less often than every 30 s.
       - targets: ["localhost:8000"]
         labels:
           check: requests

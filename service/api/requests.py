@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -169,12 +170,16 @@ class SeriesOptions(Request):
             raise ValueError("give step with start or aggregate, such as step=1d")
         return self
 
+    @cached_property
+    def _asks_for_a_counter(self) -> bool:
+        return names_a_counter(self.query or "")
+
     def scheduled(self, series: Series) -> Series:
         """The series on the times, step and seasons that were asked for, with a note if it is a counter."""
         step = self.step if self.source is None else None  # a source has taken start and step itself
         if step is not None and self.start is not None:
             series = with_times(series, self.start, step)
-        series = noting_counter(series, self.transform, self.query is not None and names_a_counter(self.query))
+        series = noting_counter(series, self.transform, self.query is not None and self._asks_for_a_counter)
         if step is not None:
             series = resample(series, step, self.aggregate or "mean", skip_gaps=self.missing == "drop")
         if self.period is None:

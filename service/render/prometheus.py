@@ -34,8 +34,6 @@ RENAMED = {
     "seasonal_p": "seasonal_ar_order",
     "seasonal_q": "seasonal_ma_order",
 }
-# What is said of a stale series. Its answer is about the past, and would pass for the present.
-ALWAYS_TRUE = ("stale", "problem", "verdict", "last_time")
 LEFT_OUT = ("name", "problem_detail", "notes", "alpha", "latest_time")
 
 
@@ -62,16 +60,24 @@ def _name(column: str, has_latest: bool) -> str:
     return RENAMED.get(column) or column.removeprefix(LATEST)
 
 
+def _of_the_present(row: Row) -> Row:
+    """Without what would pass for a finding that all is well now."""
+    if row.get("stale"):
+        kept = {column: row.get(column) for column in ("stale", "last_time", "problem")}
+        return kept | {"verdict": "stale"} if "verdict" in row else kept
+    return row | {"latest_anomalous": None} if row.get("verdict") == "unknown" else row
+
+
 def _samples(row: Row) -> Iterator[_Sample]:
     has_latest = f"{LATEST}value" in row
-    for column, value in row.items():
-        if value is None or column in LEFT_OUT or (row.get("stale") and column not in ALWAYS_TRUE):
+    for column, value in _of_the_present(row).items():
+        if value is None or column in LEFT_OUT:
             continue
         family, _, member = column.partition("_")
         name = _name(column, has_latest)
         if not isinstance(value, str):
             yield _Sample(family, value, (FAMILIES[family], member)) if family in FAMILIES else _Sample(name, value)
-        elif column in STATES and not (row.get("stale") and column == "verdict" and value != "stale"):
+        elif column in STATES:
             yield _Sample(name, 1, (column, value))
         elif TIME.fullmatch(value):
             yield _Sample(f"{name.removesuffix('_time')}_timestamp_seconds", _epoch_seconds(value))

@@ -13,6 +13,7 @@ import orjson
 
 from service.errors import Refusal, SourceFailed, SourceTimedOut, Unanswerable, quoted
 from service.settings import Source
+from service.sources.promql import anchored
 from service.sources.window import SECOND, Window
 
 # Prometheus runs 20 queries at once by default. Each worker leaves most of those to its other users.
@@ -70,6 +71,7 @@ class Client:
 
     async def query_range(self, query: str, window: Window, admit: Callable[[int], None]) -> list[bytes]:
         """The reply for each part of the window. `admit` is told the size of each piece, and may refuse it."""
+        query = anchored(query, _seconds(window.start), _seconds(window.end))
         try:
             async with asyncio.timeout(self._seconds), self._turns, httpx2.AsyncHTTPTransport(self._tls) as transport:
                 return [await self._part(transport, self._request(query, part), admit) for part in window.parts()]

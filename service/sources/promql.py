@@ -15,6 +15,7 @@ STRING_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`[^`]
 TOKEN = re.compile(r"(?P<name>[\w:]++)\s*+(?P<call>\()?|(?P<bracket>[()])|\[\s*(?P<window>[\w.]+)")
 # By convention a recording rule is named level:metric:operations, as in job:requests:rate5m.
 RECORDED = re.compile(r":\w*?(?<!i)(?:rate|increase)([0-9]+[smhdw])")
+ANCHOR = re.compile(rf"{STRING_OR_COMMENT.pattern}|@\s*+(start|end)\s*+\(\s*+\)")
 # These read only the last one or two samples of their window, however long it is.
 WITHOUT_MEMORY = frozenset(("irate", "idelta", "last_over_time"))
 
@@ -52,6 +53,12 @@ def overlap_notes(query: str, step_seconds: float) -> tuple[Note, ...]:
         "whatever the metric does."
     )
     return (Note("overlapping_windows", message, Advice("Keep the windows apart", {"step": lengths[longest]})),)
+
+
+def anchored(query: str, start: str, end: str) -> str:
+    """With times for `@ start()` and `@ end()`, which would otherwise be those of each part of a long range."""
+    times = {"start": start, "end": end}
+    return ANCHOR.sub(lambda found: f"@ {times[found[1]]}" if found[1] else found[0], query)
 
 
 def names_a_counter(query: str) -> bool:

@@ -127,6 +127,11 @@ def test_gauges_are_the_numbers_of_the_reply_and_a_stale_series_has_none(client)
     assert alone["lagwise_anomalous"] == [({"metric": "load", "pod": "high"}, 1)]
 
 
+def test_a_series_that_is_too_new_to_judge_is_not_called_normal(client):
+    gauges = samples(client.post("/v1/events?format=prometheus", content=matrix(({}, TIMES[:2], [1, 9]))).text)
+    assert (gauges["lagwise_verdict"], gauges.get("lagwise_anomalous")) == ([({"verdict": "unknown"}, 1)], None)
+
+
 def test_a_series_without_an_answer_keeps_its_labels(client):
     body = matrix(({"pod": "a"}, TIMES, NOISE), ({"pod": "b", "problem": "own"}, TIMES[:9], [1] * 9))
     gauges = samples(client.post("/v1/batch/ljung-box?format=prometheus", content=body).text)

@@ -91,6 +91,11 @@ def test_a_long_range_is_fetched_in_parts(stack):
         assert (result["series"], result["data"]["step"]) == (stack.series[name][1].tolist(), "PT1S")
 
 
+def test_the_end_of_a_query_is_that_of_the_whole_range(stack):
+    asked = {"query": 'long{part="all"} @ end()', "start": stack.now - 30_000, "end": stack.now - 5001, "step": 1}
+    assert set(stack.get("transform", params=asked).json()["series"]) == {PARTED[-1] % 97}
+
+
 def test_what_prometheus_refuses_is_passed_on(stack):
     reply = stack.get("acf", params={"query": "rate(latency"})
     assert (reply.status_code, "unclosed left parenthesis" in reply.json()["detail"]) == (422, True)

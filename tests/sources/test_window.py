@@ -1,5 +1,6 @@
 """Ranges of time, against Python's datetime."""
 
+import contextlib
 from datetime import UTC, datetime
 
 import pytest
@@ -74,6 +75,18 @@ def test_a_range_may_run_on_from_start():
 def test_refusals_name_the_cause(options, said):
     with pytest.raises(Unanswerable, match=said):
         window(**options)
+
+
+AMOUNTS = st.from_regex(r"[0-9]{1,9}(\.[0-9]{1,7})?(ms|s|m|h|d|w|M|y|q)?", fullmatch=True)
+RELATIVE = st.tuples(st.sampled_from(["now-", "now+", "now-1y-"]), AMOUNTS, st.sampled_from(["", "/w", "/M", "/y"]))
+TIMES = st.none() | RELATIVE.map("".join) | AMOUNTS | st.floats(allow_nan=False, allow_infinity=False)
+
+
+@given(st.none() | AMOUNTS, TIMES, TIMES, st.none() | AMOUNTS)
+def test_any_options_give_past_times_or_a_refusal(length, start, end, step):
+    with contextlib.suppress(Unanswerable):
+        found = window(length, start, end, step)
+        assert 0 <= found.start < found.end <= NOW
 
 
 @given(st.integers(2, 40_000), st.integers(1, 10**6))
