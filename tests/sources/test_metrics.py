@@ -127,6 +127,13 @@ def test_gauges_are_the_numbers_of_the_reply_and_a_stale_series_has_none(client)
     assert alone["lagwise_anomalous"] == [({"metric": "load", "pod": "high"}, 1)]
 
 
+def test_a_forecast_says_when_a_threshold_is_reached(client):
+    options = {"format": "prometheus", "threshold": TOTAL[-1] + 100 * 15}  # it rises by 15 a minute
+    gauges = samples(client.post("/v1/forecast", params=options, content=matrix(({}, TIMES, TOTAL))).text)
+    ((_, crossing),) = gauges["lagwise_crossing_mean_timestamp_seconds"]
+    assert crossing == pytest.approx(TIMES[-1] + 100 * 60, abs=15 * 60)
+
+
 def test_a_series_that_is_too_new_to_judge_is_not_called_normal(client):
     gauges = samples(client.post("/v1/events?format=prometheus", content=matrix(({}, TIMES[:2], [1, 9]))).text)
     assert (gauges["lagwise_verdict"], gauges.get("lagwise_anomalous")) == ([({"verdict": "unknown"}, 1)], None)

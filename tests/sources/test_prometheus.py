@@ -128,7 +128,7 @@ def test_each_query_of_the_dashboard_has_the_columns_that_it_selects(stack):
     variables |= {"__from": 1000 * (stack.now - 86_400) + 254, "__to": 1000 * (stack.now - 600) + 254}
     kinds = {"string": str, "timestamp": str, "number": int | float}
     queries = list(infinity_queries(json.loads((DEPLOY / "grafana/dashboard.json").read_text())))
-    assert len(queries) == 5
+    assert len(queries) == 6
     for query in queries:
         sent = {one["key"]: Template(one["value"]).substitute(variables) for one in query["url_options"]["params"]}
         row = httpx2.get(stack.lagwise.url + query["url"], params=sent).json()[0]
