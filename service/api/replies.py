@@ -13,10 +13,11 @@ from service.api.requests import Drawable, ManySeries, Request
 from service.domain.batch import Labels, Row, label_columns
 from service.domain.results import Analysis, result
 from service.domain.series.series import Series
-from service.errors import Refusal
+from service.errors import Refusal, Unanswerable
 from service.render import plots, table
 from service.render.json import to_json
 from service.render.prometheus import to_gauges
+from service.settings import Limits
 
 MEDIA_TYPES = {
     "json": "application/json",
@@ -81,7 +82,10 @@ def of_batch(results: Mapping[str, Analysis | Refusal], summary: Sequence[Row], 
     return Reply(to_json({"results": each, "rows": summary}), MEDIA_TYPES[chosen])
 
 
-def of_gauges(summary: Sequence[Row], labels: Labels) -> Reply:
+def of_gauges(summary: Sequence[Row], labels: Labels, limits: Limits) -> Reply:
+    # Every gauge repeats its series' labels, which are also its name.
+    size = sum(len(row) * len(str(row["name"])) for row in summary)
+    limits.require("max_body_bytes", size, "bytes of labels (gauges times the length of their labels)", Unanswerable)
     return Reply(to_gauges(summary, labels), MEDIA_TYPES["prometheus"])
 
 

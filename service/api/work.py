@@ -115,7 +115,8 @@ def answer_one(request: SingleRequest, file: File | Fetched | None, accept: str,
     checkpoint()
     if chosen == "prometheus":
         found = {series.column or "": series}
-        return replies.of_gauges(_summary(request, found, dict.fromkeys(found, result)), batch.labels_of(found))
+        summary = _summary(request, found, dict.fromkeys(found, result))
+        return replies.of_gauges(summary, batch.labels_of(found), limits)
     return replies.of_result(result, series, request, chosen)
 
 
@@ -129,19 +130,21 @@ def answer_many(request: BatchRequest, file: File | Fetched | None, accept: str,
     values = sum(len(series.values) * (1 + len(series.regressors)) for series in readable)
     yield Need(values * request.BYTES_A_VALUE + (rows + 10 * len(found)) * BYTES_A_ROW)
     chosen, labels = replies.chosen_format(request, accept), batch.labels_of(found)
-    limits.require("max_cells", len(found) * len(set().union(*labels.values())), "cells (series times label names)")
+    is_stacked = chosen in replies.TABLE_WRITERS and request.table not in (None, batch.SUMMARY)
+    height = max(values, rows) if is_stacked else len(found)
+    limits.require("max_cells", height * len(set().union(*labels.values())), "cells (rows times labels)", Unanswerable)
 
     def answer(series: Series) -> Analysis:
         return worded(request.run(request.prepared(request.scheduled(series))))
 
     # No checkpoint follows `run_each`: what was finished by the deadline is to be sent.
-    if chosen in replies.TABLE_WRITERS and request.table not in (None, batch.SUMMARY):
+    if is_stacked:
         frames = run_each(lambda series: table.to_frame(table.table_of(answer(series), request.table)), found)
         return replies.of_frames(frames, labels, chosen)
     results = run_each(answer, found)
     summary = _summary(request, found, results)
     if chosen == "prometheus":
-        return replies.of_gauges(summary, labels)
+        return replies.of_gauges(summary, labels, limits)
     return replies.of_batch(results, batch.with_labels(summary, labels), chosen)
 
 

@@ -1,8 +1,9 @@
 """Many results side by side: a flat row for each, with p-values adjusted for how many there are."""
 
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import cache
+from itertools import chain, count
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
@@ -127,10 +128,10 @@ def with_freshness(rows: list[Row], found: Mapping[str, Series | Refusal]) -> li
     return [row | freshness(known.get(str(row["name"]))) for row in rows]
 
 
-def unused_name(name: str, taken: Container[str]) -> str:
-    while name in taken:
-        name = f"label_{name}"
-    return name
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """A label's own name; if that is taken, the name after `label_`; and failing that, with a number too."""
+    choices = chain((name, f"label_{name}"), (f"label_{name}_{number}" for number in count(len(taken))))
+    return next(choice for choice in choices if choice not in taken)
 
 
 def named_labels(labels: Mapping[str, str]) -> dict[str, str]:

@@ -160,6 +160,11 @@ def test_promtool_passes_the_gauges_of_every_route(client, route):
     assert len(set(series)) == len(series)
 
 
+def test_long_labels_are_not_repeated_without_limit(client):
+    body = matrix(({"text": "x" * 600_000}, TIMES, NOISE))
+    assert client.post("/v1/batch/acf?lags=250&format=prometheus", content=body).json()["code"] == "limit_exceeded"
+
+
 TEXT = st.text('a_.9é"\\n\n,{}= #', min_size=1, max_size=5)
 
 
