@@ -30,7 +30,8 @@ def measure(server, route, body, seconds=0.3):
     client, path, content = Client(server.url), f"/v1/{route}", json.dumps(body).encode()
     first, status, reply = client.call(path, content)
     assert status == 200, reply[:300]
-    before, repeats = processor_seconds(server.process.pid), max(int(seconds / first), 2)
+    repeats = max(int(seconds / min(first, client.call(path, content)[0])), 4)
+    before = processor_seconds(server.process.pid)
     waits = [client.call(path, content)[0] for _ in range(repeats)]
     return statistics.median(waits), (processor_seconds(server.process.pid) - before) / repeats, json.loads(reply)
 
@@ -54,7 +55,7 @@ def report(name, runs):
     for clock in (0, 1):
         ratios = [other[clock] / ours[clock] for ours, other in runs]
         times = (milliseconds(statistics.median(run[clock] for run in side)) for side in zip(*runs, strict=True))
-        cells += [*times, f"{statistics.median(ratios):.2g}x ({min(ratios):.2g} to {max(ratios):.2g})"]
+        cells += [*times, f"{statistics.median(ratios):.3g}x ({min(ratios):.3g} to {max(ratios):.3g})"]
     print_row(name, *cells)
 
 

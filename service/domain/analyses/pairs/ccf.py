@@ -101,7 +101,7 @@ def _common_span(series: Series) -> Series:
 
 def _standardized(first: Series, second: Series) -> Pair:
     """Without the first values, where a filter has used up either's."""
-    start = max(int(np.isnan(side.values).argmin()) for side in (first, second))
+    start = max(int(np.isnan(side.values).argmin()) if side.gaps else 0 for side in (first, second))
     one, two = (side.take(slice(start, None)) if start else side for side in (first, second))
     return one.standardized(SHORTEST, "A cross-correlation"), two.standardized(SHORTEST, "A cross-correlation")
 
@@ -113,7 +113,7 @@ def _refuse_collinear(pair: Pair) -> None:
         x, y = (Series(z[masks[0] & masks[-1]]).centered().z for z in (x, y))
     if len(x) < SHORTEST:
         raise Unanswerable("no_overlap", f"The series overlap at only {len(x)} times, and {SHORTEST} are needed.")
-    if abs(x @ y) >= (1 - SINGULAR) * math.sqrt((x @ x) * (y @ y)) > 0:
+    if abs(x @ y) >= (1 - SINGULAR) * len(x):
         raise collinear("one is the other in different units")
 
 

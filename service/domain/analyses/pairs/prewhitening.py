@@ -21,6 +21,7 @@ MOST_DIFFERENCES = 2
 # About its line, a random walk's n (1 - r) is below this 99 times in 100, for lag-1 autocorrelation r (Fuller, 1976).
 WANDERS_WITHIN = 30
 PERSISTENT = (0.5, 0.95)  # an r below the first is never differenced, and one above the second always
+MOST_AR_ORDER = 30  # what R's rule gives at n = 1,000; the cost of the search grows with its square
 SEASONAL_LAGS = 6  # enough to whiten the airline model's season at n = 1,000
 # Changes are steadied if their size, over so many blocks, moves by this ratio, with this share of it along a line.
 SIZE_BLOCKS, CLEAR_GROWTH, STEADY_SHARE = 8, math.log(2), 0.6
@@ -146,7 +147,8 @@ def whiten(series: Series, standard: Standardized) -> Whitened:
     stationary = checked(values, current.resolution) if detrended else current
     for period in periods:  # a pattern that changes from cycle to cycle is not all in the means
         stationary, _ = autoregression(stationary, round(period), SEASONAL_LAGS, seasonal=True)
-    innovations, order = autoregression(stationary, spacing, min(int(10 * math.log10(series.n)), stationary.n // 5))
+    most = min(int(10 * math.log10(series.n)), stationary.n // 5, MOST_AR_ORDER)
+    innovations, order = autoregression(stationary, spacing, most)
     used = Prewhitening(
         differences=differences, steadied=steadied, detrended=detrended, periods=periods, ar_order=order
     )
