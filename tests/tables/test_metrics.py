@@ -41,3 +41,9 @@ def test_an_infinite_sample_is_a_gap(copies):
 def test_native_histograms_are_named(beside):
     with pytest.raises(Refusal, match="native histograms"):
         read(reply(beside | {"metric": {}, "histograms": [[0, {"count": "1", "buckets": [[0, "0", "1", "1"]]}]]}))
+
+
+def test_a_sample_of_nines_is_a_reading_and_no_code(client):
+    samples = [[1_700_000_000 + 60 * t, "9999" if t == 10 else str(20 + t % 3)] for t in range(20)]
+    reply = {"status": "success", "data": {"resultType": "matrix", "result": [{"metric": {}, "values": samples}]}}
+    assert client.post("/v1/transform", json=reply).json()["series"][10] == 9999

@@ -89,7 +89,9 @@ class _Builder:
             raise Unanswerable("not_a_number", f"The {title} has times, not values. Name a column of numbers.")
         place = self._place(rows, len(self._table.column(index)))
         numbers = self._read_whole(index) if rows is None else self._read_label(index, rows, place)
-        return without_codes(numbers, title, place)
+        # Prometheus leaves a missing sample out, so a 999 there is a reading, and may be the one to alert on.
+        is_prometheus = self._table.newest is not None
+        return numbers if is_prometheus else without_codes(numbers, title, place)
 
     def _aligned(self, regressor: Offer, offer: Offer) -> Numbers:
         """A regressor's value for each row of a series."""
