@@ -55,11 +55,11 @@ def _log_product(weights: Floats, real: float, imag: float) -> complex:
 
     Several products run side by side, so that the processor can vectorise them.
     """
-    lanes = min(len(weights) // 100 + 1, 128)
-    x, y = np.ones(lanes), np.zeros(lanes)
+    abreast = min(len(weights) // 100 + 1, 128)
+    x, y = np.ones(abreast), np.zeros(abreast)
     log_size, turns = 0.0, 0
-    for start in range(0, len(weights), lanes):
-        block, extreme = weights[start : start + lanes], 0
+    for start in range(0, len(weights), abreast):
+        block, extreme = weights[start : start + abreast], 0
         for i in range(len(block)):
             u, v = 1 - 2 * real * block[i], -2 * imag * block[i]
             new_x, new_y = x[i] * u - y[i] * v, x[i] * v + y[i] * u
@@ -67,11 +67,11 @@ def _log_product(weights: Floats, real: float, imag: float) -> complex:
             size = abs(new_x) + abs(new_y)
             extreme += int((size < 1e-100) | (size > 1e100))
             x[i], y[i] = new_x, new_y
-        for i in range(lanes if extreme else 0):
+        for i in range(abreast if extreme else 0):
             size = abs(x[i]) + abs(y[i])
             x[i], y[i], log_size = x[i] / size, y[i] / size, log_size + math.log(size)
     total = complex(log_size, 2 * math.pi * turns)
-    for i in range(lanes):
+    for i in range(abreast):
         total += cmath.log(complex(x[i], y[i] + 0.0))
     return total
 

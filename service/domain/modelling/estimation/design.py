@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 
 from service.domain.deadline import checkpoint
 from service.domain.modelling.estimation.filter import (
@@ -21,6 +20,7 @@ from service.domain.modelling.estimation.filter import (
 from service.domain.modelling.estimation.polynomials import SHAPE
 from service.domain.modelling.estimation.start_up import UnknownStarts, unknown_starts
 from service.domain.modelling.structure import Shape, Structure, differenced, differencing
+from service.domain.numerics.autoregression import cholesky
 from service.domain.numerics.kernels import FLOAT, INT, OUT_MATRIX, OUT_VECTOR, Floats, kernel
 from service.domain.numerics.optimiser import Descent, advance
 from service.domain.numerics.packs import PACK
@@ -31,7 +31,6 @@ WORK_BETWEEN_CHECKPOINTS = 20_000_000  # operations on packs: some hundredths of
 # Past this many cross-products, a pack is better spent on eight columns than on eight points.
 WIDE = 200_000
 TREND_COLUMNS = 2  # a level and a slope, which trade off against a root near 1 and so are never set aside
-COLLINEAR = 1e-11  # the share of a column's sum of squares below which what the earlier ones leave is rounding
 VANISHED = 1e-20  # the mean square of a column of size 1 that differencing has left only rounding of
 WHITE_NOISE, NO_POINT = Structure(), np.empty(0)
 
@@ -77,17 +76,8 @@ def _cross_products(sample: Sample, rows: Floats) -> Floats:
 
 def _independent(gram: Floats, n: int) -> NDArray[np.intp]:
     """The columns that are not, to within rounding, combinations of earlier ones."""
-    kept = np.flatnonzero(gram.diagonal() > VANISHED * n)
-    while len(kept) > 1:
-        block = gram[np.ix_(kept, kept)]
-        factor, failed_at = lapack.dpotrf(block)
-        weak = factor.diagonal() ** 2 < COLLINEAR * block.diagonal()
-        if failed_at:
-            weak[failed_at - 1] = True
-        if not weak.any():
-            break
-        kept = np.delete(kept, weak.argmax())
-    return kept
+    present = gram.diagonal() > VANISHED * n
+    return np.flatnonzero(cholesky(gram * np.outer(present, present)).diagonal())
 
 
 @kernel(OUT_MATRIX, OUT_VECTOR, OUT_MATRIX, FLOAT, INT, SHAPE, SAMPLE)
