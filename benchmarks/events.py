@@ -76,6 +76,10 @@ def garch(shocks):
     return np.array(values)
 
 
+def seasonal_walk(shocks, smoothing):
+    return lfilter([1, *[0] * 11, -smoothing], [1, *[0] * 11, -1], shocks) + 5 * wave(len(shocks), 12)
+
+
 def wave(n, period):
     return np.sin(2 * np.pi * np.arange(n) / period)
 
@@ -98,6 +102,8 @@ CLEAN = {
     "Exponential": lambda random, n: np.exp(3 * np.arange(n) / n + 0.03 * random.normal(size=n)),
     "Geometric walk": lambda random, n: np.exp((2 / n + 0.4 / n**0.5 * random.normal(size=n)).cumsum()),
     "Growing season": lambda random, n: np.linspace(1, 4, n) * (1 + 0.3 * wave(n, 12) + 0.03 * random.normal(size=n)),
+    "Airline model": lambda random, n: seasonal_walk(lfilter([1, -0.4], [1, -1], random.normal(size=n + 48)), 0.6)[48:],
+    "Seasonal walk": lambda random, n: seasonal_walk(random.normal(size=n + 48), 0)[48:],
     "Counts, mean 3": lambda random, n: random.poisson(3, n).astype(float),
     "Counts, mostly 0": lambda random, n: random.poisson(0.05, n).astype(float),
     "Seasonal counts": lambda random, n: random.poisson(20 + 19 * wave(n, 24)).astype(float),

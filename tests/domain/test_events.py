@@ -251,3 +251,11 @@ def test_any_series_has_a_decomposition(runs, spread, periods):
 def test_the_change_point_score_by_hand():
     """Precision is 2 of 3; recall is the mean of 1 and 2 of 3."""
     assert change_f1([12, 70], [[], [10, 14]]) == pytest.approx(2 / (3 / 2 + 6 / 5))
+
+
+def test_a_pattern_that_drifts_is_followed():
+    """Each value is the one a cycle before plus a shock, so the shocks' own range is the narrowest possible."""
+    values = CLEAN["Seasonal walk"](np.random.default_rng(0), 1200)
+    result = events(Series(values + 15 * during(600, 1, 1200), given_periods=(12,)))
+    assert [(row.kind, row.start) for row in result.rows] == [("spike", 601)]
+    assert result.latest.upper - result.latest.expected < 2 * 3.02

@@ -46,7 +46,7 @@ def test_selection_finds_the_best_of_all_subsets():
     random = np.random.default_rng(0)
     columns = random.normal(size=(5, 200))
     rows = np.vstack((columns, columns[1] - 0.5 * columns[3] + random.normal(size=200)))
-    gains = select((rows @ rows.T).reshape(-1, 1), np.zeros(1), np.full(5, 10.0), 200.0)
+    _, gains = select((rows @ rows.T).reshape(-1, 1), np.zeros(1), np.full(5, 10.0), 200.0)
     subsets = [chosen for size in range(1, 6) for chosen in combinations(range(5), size)]
     best = min(subsets, key=lambda one: 200 * np.log(residual_squares(columns[list(one)], rows[-1])) + 10 * len(one))
     assert tuple(np.flatnonzero(gains)) == best == (1, 3)
@@ -65,3 +65,13 @@ def test_a_fitted_tail_reaches_as_far_as_students(df):
     random = np.random.default_rng(0)
     limits = [fit_tail(random.standard_t(df, 5000), 1e-9).limit(1e-5) for _ in range(20)]
     assert 0.9 < np.median(limits) / stats.t.isf(5e-6, df) < 1.25
+
+
+def test_a_twice_integrated_walk_is_weighed_by_its_second_differences():
+    """Once a line is fitted, the two free slopes at the ends cost next to nothing."""
+    values, family = np.random.default_rng(0).normal(size=200).cumsum().cumsum(), noises(200)
+    cosines, noise = fft.dct([np.arange(200.0), values], norm="ortho")[:, 1:], ROOTS.tolist().index([1, 1, 0])
+    line, rest = family.whitened(cosines, noise)
+    assert family.products(cosines)[1, noise] == pytest.approx(line @ rest)
+    squares = residual_squares([line], rest) * 200 ** (2 / 199)
+    assert squares == pytest.approx(np.square(np.diff(values, 2)).sum(), rel=0.03)

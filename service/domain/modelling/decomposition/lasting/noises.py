@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
 
 from service.domain.numerics.kernels import Floats
 from service.domain.results import read_only
@@ -21,23 +22,52 @@ ROOTS = np.array(
     + [(1, 0.85, c) for c in (0.4, 0.65)]
     + [(1, 1, c) for c in (-0.8, -0.35, 0, 0.35, 0.6, 0.8)]
 )
-# A trend with a wandering slope, seen through white noise, has a pair of moving-average roots.
-SMOOTH_TRENDS = np.array([1, 0.1, 1e-2, 1e-3, 1e-4, 1e-5])  # the variance of the slope's steps over the noise's
+# A trend whose slope wanders, as the variances of white noise, of the level's steps and of the slope's steps.
+TRENDS = np.array(
+    [(1, 0, slope) for slope in (1, 0.1, 1e-2, 1e-3, 1e-4, 1e-5)]
+    + [(white, 1, slope) for white in (0, 0.25, 0.7, 2) for slope in (3e-2, 4e-3, 5e-4)]
+)
 
 
 class Noises(NamedTuple):
-    """A column of weights for each noise, with a geometric mean of 1, and Akaike's charge for its parameters."""
+    """A column for each noise. Its precision matrix is diag(weights) - bend bend', scaled alike for all.
+
+    Cosines are flat at both ends, so they lack one motion of a twice-integrated noise: the parabola by which its
+    slope changes from end to end. `bends` restores that, and is 0 for the other noises.
+    """
 
     weights: Floats
-    charges: Floats
+    bends: Floats
+    charges: Floats  # the logarithm of the determinant, and Akaike's charge for the parameters
+
+    def products(self, cosines: Floats) -> Floats:
+        """The cross-products of these rows: a row for each pair of them, and a column for each noise."""
+        along = cosines @ self.bends
+        products = (cosines[:, None] * cosines).reshape(-1, cosines.shape[1]) @ self.weights
+        return np.asarray(products - (along[:, None] * along).reshape(products.shape))
+
+    def whitened(self, cosines: Floats, noise: int) -> Floats:
+        """Rows whose plain cross-products are those under one noise."""
+        root = np.sqrt(self.weights[:, noise])
+        bend, rows = self.bends[:, noise] / root, cosines * root
+        return np.asarray(rows - np.outer(rows @ bend, bend) / (1 + np.sqrt(1 - bend @ bend)))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=32)
 def noises(count: int) -> Noises:
     """For the cosine coefficients of `count` values, but for the first, which is their mean."""
     difference = 2 - 2 * np.cos(np.pi * np.arange(1, count) / count)
     a, b, c = ((1 - root[:, None]) ** 2 + root[:, None] * difference for root in ROOTS.T)
-    weights = np.vstack((a * b / c, 1 / (1 + SMOOTH_TRENDS[:, None] / difference**2)))
-    weights /= np.exp(np.log(weights).mean(axis=1, keepdims=True))
-    parameters = np.append(((ROOTS != 0) & (ROOTS != 1)).sum(axis=1), np.ones(len(SMOOTH_TRENDS)))
-    return Noises(read_only(weights.T.copy()), read_only(2 * parameters))
+    spectra = np.vstack((c / (a * b), TRENDS @ difference ** -np.arange(3.0)[:, None]))
+    scales = np.exp(np.log(spectra).mean(axis=1))
+    weights = scales / spectra.T
+    # The long-run variance of the second differences is the variance of the parabola (Sherman and Morrison).
+    curving = np.append((ROOTS[:, 0] * ROOTS[:, 1] == 1) * (1 - ROOTS[:, 2]) ** 2, TRENDS[:, 2]) / scales
+    parabola = fft.dct((np.arange(count) - (count - 1) / 2) ** 2 / (2 * np.sqrt(count)), norm="ortho")[1:]
+    widening = 1 + curving * (parabola**2 @ weights)
+    parameters = np.append(((ROOTS != 0) & (ROOTS != 1)).sum(axis=1), np.ones(len(TRENDS)))
+    return Noises(
+        weights=read_only(np.ascontiguousarray(weights)),
+        bends=read_only(weights * parabola[:, None] * np.sqrt(curving / widening)),
+        charges=read_only(np.log(widening) + 2 * parameters),
+    )

@@ -23,10 +23,11 @@ MOST_BLOCKS = 360  # a longer series is searched as this many means
 FEWEST_BLOCKS = 12
 SHORTEST_LEVEL = 4
 PROPOSING_GAIN = 7.0  # twice the log likelihood
-WORTH_WEIGHING = 0.8  # of the gain that a change needs
-UNSUITABLE = 2.0  # times the sum of squares that a random walk leaves
+WORTH_WEIGHING = 0.6  # of the gain that a change needs
+UNSUITABLE = 2.0  # times the sum of squares that an AR(1) leaves
 # For each round of proposals: the noise's AR(1) coefficient, the last form allowed, and how many at most.
-ROUNDS = ((1.0, RAMP, 4), (0.0, RAMP, 4), (0.7, RAMP, 3), (0.0, STEP, 12))
+ROUNDS = ((1.0, RAMP, 4), (0.0, RAMP, 4), (None, RAMP, 3), (0.0, STEP, 12))
+OWN_SHARE = 0.85  # None is this share of the series' own coefficient, which its changes have raised
 CURVE_COST = 0.85  # of the cost of a change: a bend is a break unless a curve fits it about as well
 # A gain g has the p-value tries exp(-g / 2). Both are calibrated on wandering series by benchmarks/events.py.
 TRIES = 14.0  # times the values in a block, for a real series departs from these noises more the longer it is
@@ -128,17 +129,23 @@ class _Search:
         self.least_variance = grain**2 / (12 * self.width)
 
     def candidates(self, last_form: int) -> list[Shape]:
-        """The jumps, and what each round proposes if it gains enough under its own noise."""
-        margin, rounds = math.ceil(SHORTEST_LEVEL / self.width), []
+        """The jumps, and what each round proposes, unless it is plain that nothing would be kept."""
+        rest = self.means - self.means.mean()
+        earlier, later = rest[:-1], rest[1:]
+        own = min(max(float(earlier @ later) / (float(earlier @ earlier) + 1e-300), 0.0), 1.0)
+        plain = float(np.square(later - own * earlier).sum())  # what an AR(1) without changes leaves
+        worth = math.exp(WORTH_WEIGHING * self.bar / self.count)
+        margin, found, is_promising = math.ceil(SHORTEST_LEVEL / self.width), list(self.jumps), bool(self.jumps)
         for memory, form, most in ROUNDS:
-            most = min(most, self.count // 6)
+            memory, most = OWN_SHARE * own if memory is None else memory, min(most, self.count // 6)
             rows = propose(self.means, memory, min(form, last_form), margin, most, PROPOSING_GAIN).tolist()
-            if rows and rows[0][2] > rows[-1][3] * math.exp(WORTH_WEIGHING * self.bar / self.count):
-                rounds.append(rows)
-        # Under a noise that is plainly wrong, a walk yields steps without end.
-        limit = UNSUITABLE * float(np.square(self.means[1:] - self.means[:-1]).sum())
-        kept = [row for rows in rounds for row in (rows if rows[-1][3] < limit else rows[:2])]
-        return self.jumps + [Shape(int(row[0]), self.offset + int(row[1]) * self.width) for row in kept]
+            if not rows or rows[0][2] < worth * rows[-1][3]:
+                continue
+            if rows[-1][3] > UNSUITABLE * plain:
+                rows = rows[:2]  # under a noise that is plainly wrong, a walk yields steps without end
+            is_promising |= any(row[3] * worth ** (index + 1) < plain for index, row in enumerate(rows))
+            found += [Shape(int(row[0]), self.offset + int(row[1]) * self.width) for row in rows]
+        return found if is_promising else []
 
     def best_of(self, candidates: list[Shape]) -> dict[Shape, float]:
         """The best set of these shapes and the curves, with twice the log likelihood that each gains."""
@@ -148,8 +155,18 @@ class _Search:
         if LINE in shapes:
             costs[shapes.index(LINE)] = math.log(self.count)
         costs[: len(self.jumps)] = 0.0
-        gains = select(self._products(self._cosines(shapes)), noises(self.count).charges, costs, self.count - 1.0)
-        return {shape: gain for shape, gain in zip(shapes, gains.tolist(), strict=True) if gain > 0}
+        products, charges = self._products(self._cosines(shapes)), noises(self.count).charges
+        score, gains = select(products.copy(), charges, costs, self.count - 1.0)
+        kept = {shape: gain for shape, gain in zip(shapes, gains.tolist(), strict=True) if gain > 0}
+        if self.jumps or not any(shape.is_change for shape in kept):
+            return kept
+        # A stepwise path can miss the best set without changes, which is the one to beat. A ramp that happens to need
+        # no line gets no credit for that, or any slope that wanders away from zero would pass for one.
+        if LINE not in kept and any(shape.form == RAMP for shape in kept):
+            costs[0] = 0.0
+        rows = np.array([*range(len(CURVES)), len(shapes)])
+        pairs = (rows[:, None] * (len(shapes) + 1) + rows).reshape(-1)
+        return kept if score < select(products[pairs], charges, costs[: len(CURVES)], self.count - 1.0)[0] else {}
 
     def moved(self, shapes: list[Shape]) -> list[Shape]:
         """Each change at its best position among the single values, now that its neighbours are known."""
@@ -225,11 +242,12 @@ class _Search:
         return np.asarray(fft.dct(rows, norm="ortho", overwrite_x=True)[:, 1:])
 
     def _products(self, cosines: Floats) -> Floats:
-        """The rows' weighted cross-products: a row for each pair of them, and a column for each noise."""
-        weights = noises(self.count).weights
-        products = (cosines[:, None] * cosines).reshape(-1, self.count - 1) @ weights
-        products[-1] += ROUNDING * np.maximum(products[-1], products[-1, 0]) + self.least_variance * weights.sum(axis=0)
-        return np.asarray(products)
+        """The rows' cross-products under each noise, with the values given the noise of their rounding."""
+        family = noises(self.count)
+        products = family.products(cosines)
+        products[-1] += ROUNDING * np.maximum(products[-1], products[-1, 0])
+        products[-1] += self.least_variance * family.weights.sum(axis=0)
+        return products
 
     def _regression(self, shapes: list[Shape]) -> _Regression:
         cosines, family = self._cosines(shapes), noises(self.count)
@@ -238,7 +256,7 @@ class _Search:
         left = np.maximum(grams[:, -1, -1] - (sizes * grams[:, :-1, -1]).sum(axis=1), 1e-300)
         best = int((self.count * np.log(left) + family.charges).argmin())
         white = np.zeros((len(cosines), self.count))
-        white[:, 1:] = cosines * np.sqrt(family.weights[:, best])
+        white[:, 1:] = family.whitened(cosines, best)
         white = fft.idct(white, norm="ortho")
         return _Regression(
             sizes=sizes[best],

@@ -107,8 +107,8 @@ def _sweep(products: Floats, size: int, pivot: int) -> None:
 
 
 @kernel(OUT_MATRIX, VECTOR, VECTOR, FLOAT)
-def select(products: Floats, charges: Floats, costs: Floats, count: float) -> Floats:
-    """Add columns one at a time and then drop them. Return what each gains in the best set on the way, or 0.
+def select(products: Floats, charges: Floats, costs: Floats, count: float) -> tuple[float, Floats]:
+    """Add columns one at a time and then drop them. Of the best set on the way, return the score and the gains.
 
     Each column of `products`, which is overwritten, is the cross-products under one noise of the columns and lastly
     the values. A set's score is the deviance of its best noise, with that noise's charge and its columns' `costs`.
@@ -155,4 +155,4 @@ def select(products: Floats, charges: Floats, costs: Floats, count: float) -> Fl
         _sweep(products, size, pivot)
         inside[pivot] = adding
         members += 1 if adding else -1
-    return best_gains
+    return best, best_gains

@@ -12,6 +12,7 @@ from service.domain.deadline import checkpoint
 from service.domain.modelling.decomposition.event import Event
 from service.domain.modelling.decomposition.robust import SAMPLE, clamped, quantile, running_median
 from service.domain.modelling.decomposition.seasonal.cycle import FEWEST_CYCLES, NOISIER, median_cycle, typical_cycle
+from service.domain.modelling.decomposition.seasonal.drift import drift, drifts
 from service.domain.numerics.kernels import Floats
 
 MOST_CYCLES = 200  # the latest are enough for a pattern
@@ -132,6 +133,12 @@ def seasonal_pattern(values: Floats, periods: Sequence[float], trend: Floats | f
         if period == round(period) and noisy.max() > NOISIER:
             for at, height in _missed_jobs(rest - level, noisy > NOISIER):
                 total[at], noisiness[at] = height, 1.0
+    if usable and usable[0] == (period := round(usable[0])):
+        rest = values - total
+        rest -= _moving_mean(bridged(rest.copy()), period)
+        if drifts(rest, period):
+            added, noisier = drift(rest, period)
+            total, noisiness = total + added, noisiness * noisier
     optimism = math.sqrt((1 + leverage) / (1 - leverage))
     return Pattern(values=total, noisiness=noisiness, optimism=optimism, period=max(usable, default=0.0))
 
