@@ -15,7 +15,7 @@ WINDOW, WINDOW_CYCLES = (
     50_000,
     4,
 )  # harmonics are judged on the latest values: the greater of this many and these cycles
-HIGHEST_HARMONIC = 400
+HIGHEST_HARMONICS = 400  # summed over the cycles: what `simulate` takes by default
 NEIGHBOURS = 12  # the frequencies on each side that give a harmonic its background
 # Over all cycles. Each harmonic is two columns as long as the series, and estimation takes time in their square.
 FEWEST_HARMONICS, MOST_HARMONICS, HARMONIC_VALUES = 8, 60, 600_000
@@ -49,7 +49,7 @@ def cycles(series: Series, periods: Sequence[float], seasonal_period: int | None
     power = _periodogram(series.values[-max(WINDOW, WINDOW_CYCLES * math.ceil(max(periods))) :])
     covered, ranked = [float(seasonal_period)] if seasonal_period else [], []
     for period in sorted(periods):
-        harmonics = np.arange(1, min(int(period / 2), HIGHEST_HARMONIC) + 1)
+        harmonics = np.arange(1, min(int(period / 2), HIGHEST_HARMONICS // len(periods) or 1) + 1)
         for other in covered:
             turns = harmonics * other / period  # within a cycle of the other period
             harmonics = harmonics[(np.abs(turns - turns.round()) > other / length) | (turns.round() == 0)]
