@@ -222,7 +222,7 @@ def test_the_band_holds_ordinary_values_and_is_no_wider_than_it_need_be():
 
 
 def test_verdicts_without_history_or_without_news():
-    assert events(Series(np.array([1.0, 2.0]))).verdict == "unknown"
+    assert events(Series(np.array([1.0, 2.0]))).verdict == events(Series(np.array([1.0, 1, 2]))).verdict == "unknown"
     assert events(Series(np.append(np.ones(50), 0.0))).verdict == "anomalous"
     assert events(replace(Series(noise()), stale=True)).verdict == "stale"
 

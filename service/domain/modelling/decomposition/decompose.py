@@ -89,7 +89,7 @@ def _featureless(series: Series, holes: list[Event]) -> Decomposition:
     """Too short or too constant for more than a mean, and Student's interval about it."""
     count, n = len(series.values), series.n
     mean, spread = series.centered()[1:3] if n else (math.nan, math.nan)
-    if n < 2:
+    if n < (FEWEST_VALUES if series.is_constant else 2):
         spread = math.nan
     elif series.is_constant:
         spread = max(_grain(series.values[~np.isnan(series.values)]) / 2, series.resolution)

@@ -96,7 +96,7 @@ def variance_shifts(errors: Floats, period: float, grain: float, alpha: float) -
         return []
     logs, times = np.log(sizes + OFFSET * typical), np.arange(len(errors), dtype=np.float64)
     pieces = segment(logs, times, 1e-9, alpha * VARIANCE_SHARE, last_form=STEP)
-    steps = sorted(piece for piece in pieces if piece.shape.is_change)
+    steps = sorted(piece for piece in pieces if piece.shape.is_change and piece.p_value < alpha * VARIANCE_SHARE)
     edges = [0, *(step.shape.position for step in steps), len(sizes)]
     events = []
     for step, first, at, last in zip(steps, edges, edges[1:], edges[2:], strict=False):

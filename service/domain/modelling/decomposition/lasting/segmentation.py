@@ -33,6 +33,7 @@ CURVE_COST = 0.85  # of the cost of a change: a bend is a break unless a curve f
 TRIES = 14.0  # times the values in a block, for a real series departs from these noises more the longer it is
 JUMP_TRIES = 0.3  # more for each value, where a step rests on one difference alone
 ROUNDING = 1e-10  # of the variance: an exact series is given this much noise
+NEARLY = 5.0  # times alpha: such a change is no event, but stays in so as not to be taken for noise
 NEARBY = 64  # blocks on each side within which a change's place is settled
 
 
@@ -90,7 +91,7 @@ def segment(
 ) -> list[Piece]:
     """The changes and the curves beside them, or nothing if there is no change. Steps at `jumps` need no evidence.
 
-    A step at a gap is returned even if its p-value is large.
+    Changes that nearly pass, and steps at gaps, are returned too.
     """
     search = _Search(_winsorised(values), times, grain, alpha, [Shape(STEP, position) for position in jumps])
     if search.count < FEWEST_BLOCKS and not jumps:
@@ -110,7 +111,7 @@ def segment(
         tested = [piece for piece in pieces if piece.shape.is_change and piece.shape not in search.jumps]
         doubtful = [piece for piece in tested if search.longest_wait(piece.shape) <= search.width]
         weakest = max(doubtful, key=lambda piece: piece.p_value, default=None)
-        if weakest is None or weakest.p_value < alpha:
+        if weakest is None or weakest.p_value < NEARLY * alpha:
             return pieces
         gains = search.best_of([shape for shape in gains if shape != weakest.shape])
     return []
@@ -210,6 +211,8 @@ class _Search:
             if shape.form == STEP:
                 # A step in a random walk is one difference, with twice the variance of one value given the others.
                 sharpness = min(fit.precision * float(weights.sum()) / 1.5, 1.0) ** 2
+                # In white noise, whose precision is 1 where a walk's is 2, each block is that many values.
+                sharpness /= self.width ** min(max(2 - fit.precision, 0.0), 1.0)
                 squared_ratio = self.count * math.expm1(gain / self.count)
                 gain = min(gain, df / sharpness * math.log1p(squared_ratio * sharpness / df))
                 tries += JUMP_TRIES * sharpness * len(self.values)

@@ -7,6 +7,7 @@ import numpy as np
 from service.domain.numerics.kernels import FLOAT, INT, OUT_MATRIX, OUT_VECTOR, VECTOR, Floats, kernel
 
 STEP, RAMP = 0, 1  # t >= position, and max(t - position, 0)
+NEGLIGIBLE = 3.0  # a column that gains less than this is not worth trying
 SINGULAR = 1e-9  # a column with less than this share of its squares left adds nothing
 
 
@@ -142,7 +143,7 @@ def select(products: Floats, charges: Floats, costs: Floats, count: float) -> tu
                 score += costs[j] * count / freedom
                 if gain - costs[j] < weakest:
                     weakest, drop = gain - costs[j], j
-            elif gain - costs[j] > strongest:
+            elif gain > NEGLIGIBLE and gain - costs[j] > strongest:
                 strongest, add = gain - costs[j], j
         if score < best and weakest > 0:
             best = score
