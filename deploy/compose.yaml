@@ -9,6 +9,7 @@ x-replica: &replica
   mem_limit: 3g
   environment:
     LAGWISE_API_KEYS: ${LAGWISE_API_KEYS:-}
+    LAGWISE_SOURCES: ${LAGWISE_SOURCES:-}
 
 services:
   lagwise-1: *replica

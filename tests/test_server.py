@@ -39,11 +39,17 @@ def test_workers_follow_the_cpu_quota(tmp_path, monkeypatch, files, expected):
     assert usable_cpus(tmp_path) == expected
 
 
+LONG_WORK = json.dumps({"model": {"ar": [0.001] * 400}, "n": 1000, "paths": 3000, "format": "rows"})
+
+
+def is_working(url):
+    return 'lagwise_work_running{lane="long"} 1.0' in httpx2.get(f"{url}/metrics").text
+
+
 def test_a_probe_is_answered_during_long_work(server):
-    body = {"model": {"ar": [0.001] * 400}, "n": 1000, "paths": 3000, "format": "rows"}
     with ThreadPoolExecutor() as pool:
-        slow = pool.submit(httpx2.post, f"{server}/v1/simulate", json=body, timeout=60)
-        eventually(lambda: 'lagwise_work_running{lane="long"} 1.0' in httpx2.get(f"{server}/metrics").text)
+        slow = pool.submit(httpx2.post, f"{server}/v1/simulate", content=LONG_WORK, timeout=60)
+        eventually(lambda: is_working(server))
         assert (httpx2.get(f"{server}/healthz").status_code, slow.done()) == (200, False)
         assert slow.result().status_code == 200
 
@@ -57,7 +63,11 @@ def refuses(address):
 def test_a_killed_worker_is_replaced_and_sigterm_drains():
     with running() as server:
         worker = server.workers[0]
-        os.kill(worker, signal.SIGSTOP)
+        with socket.create_connection(("127.0.0.1", httpx2.URL(server.url).port)) as unanswered:
+            head = f"POST /v1/simulate HTTP/1.1\r\nHost: x\r\nContent-Length: {len(LONG_WORK)}\r\n\r\n"
+            unanswered.sendall((head + LONG_WORK).encode())
+            eventually(lambda: is_working(server.url))
+            os.kill(worker, signal.SIGSTOP)
         time.sleep(1)  # the supervisor is now waiting for an answer
         os.kill(worker, signal.SIGKILL)
         eventually(lambda: not os.path.exists(f"/proc/{worker}"), HEALTH_CHECK_SECONDS / 2)
@@ -67,6 +77,7 @@ def test_a_killed_worker_is_replaced_and_sigterm_drains():
         )
         assert (second.returncode, b"cannot listen" in second.stderr) == (1, True)
         eventually(lambda: httpx2.get(f"{server.url}/readyz", timeout=60).is_success)
+        assert not is_working(server.url)
         address = ("127.0.0.1", httpx2.URL(server.url).port)
         with socket.create_connection(address) as connection:
             connection.sendall(b"POST /v1/acf HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n")

@@ -58,7 +58,7 @@ def _prepare_environment(scratch: Path, workers: int) -> None:
 def _stop_with_parent() -> None:
     if parent := parent_process():
         parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
+        signal.raise_signal(signal.SIGTERM)
 
 
 def create_worker() -> Any:
