@@ -35,3 +35,6 @@ def tidy_schema(schema: Schema, kind: type) -> None:
         if isinstance(default, str | int | float):
             description += f" Default: {json.dumps(default)}."
         field["description"] = description
+    # A client from openapi-python-client reads each field from a variable `d`, which a field of that name overwrites.
+    if "d" in schema.get("properties", {}):
+        schema["properties"]["d"] = schema["properties"].pop("d")
