@@ -86,6 +86,17 @@ def test_a_seasonal_difference_does_not_make_a_season():
     assert not any(periods(series) for series in differenced)
 
 
+def test_a_few_large_values_that_line_up_are_no_season():
+    random = np.random.default_rng(2)
+    found = [bool(bare((random.random(500) < 0.015) * random.exponential(100, 500))) for _ in range(100)]
+    assert np.mean(found) <= 0.03
+
+
+def test_a_changing_pattern_has_one_whole_period():
+    drawn = [(m, signal.lfilter([1], [1, *[0] * (m - 1), -0.7], noise(seed=s))) for m in (4, 7, 12) for s in range(20)]
+    assert np.mean([bare(values) == (period,) for period, values in drawn]) >= 0.95
+
+
 def test_two_unrelated_seasons():
     assert bare(10 * wave(24) + 5 * wave(7) + noise()) == (7, 24)
 

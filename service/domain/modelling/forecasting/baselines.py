@@ -12,17 +12,18 @@ from service.domain.series.inverses import interpolated
 
 MEMORY = 0.85  # the weight of a cycle against the next: patterns change. Tuned on M1 and M3
 OUTLYING = 2.5  # robust standard deviations from the pattern
+LONGEST_SWELLING = 12  # sales by month follow their level; hourly loads did better without
+SMALLEST_SIZE = 0.2  # of a pattern that follows the level, as a share of its largest
 NEIGHBOURS = 7  # harmonics whose power is pooled
 
 
-def _about_cycle_mean(values: Floats, period: float) -> Floats:
-    """The values less their mean over the cycle around each; NaN at the ends, if enough cycles remain without them."""
+def _cycle_means(values: Floats, period: float) -> Floats:
+    """The mean over the cycle around each position, or near an end over the nearest whole cycle."""
     count = len(values)
     sums, edges = np.concatenate(([0.0], interpolated(values).cumsum())), np.arange(count + 1.0)
-    centers = edges[:-1] + 0.5
-    inner = np.clip(centers, period / 2, count - period / 2)
-    rest = values - (np.interp(inner + period / 2, edges, sums) - np.interp(inner - period / 2, edges, sums)) / period
-    return np.where(inner == centers, rest, np.nan) if count >= 3 * period else np.asarray(rest)
+    centers = np.clip(edges[:-1] + 0.5, period / 2, count - period / 2)
+    totals = np.interp(centers + period / 2, edges, sums) - np.interp(centers - period / 2, edges, sums)
+    return np.asarray(totals / period)
 
 
 def _cycle(rest: Floats, phase: np.ndarray, weights: Floats) -> Floats:
@@ -47,13 +48,19 @@ def _cycle(rest: Floats, phase: np.ndarray, weights: Floats) -> Floats:
     return np.asarray(fft.irfft(np.append(0, harmonics * (1 - noise / np.maximum(pooled, noise + 1e-300))), parts))
 
 
-def average_patterns(values: Floats, periods: tuple[float, ...], horizon: int) -> list[Floats]:
-    """The recent average pattern of each season, beyond those of the shorter ones."""
+def average_patterns(values: Floats, periods: tuple[float, ...], horizon: int, swells: bool) -> list[Floats]:
+    """Each season's recent average pattern, beyond the shorter ones'. If it `swells`, it follows the level."""
     count, patterns = len(values), []
     for period in periods:
+        level, size = _cycle_means(values, period), np.ones(count + horizon)
+        if swells and period <= LONGEST_SWELLING and level.max() > 0:
+            size = np.maximum(np.append(level, np.full(horizon, level[-1])) / level.max(), SMALLEST_SIZE)
+        rest, end = (values - level) / size[:count], int(period / 2)
+        if count >= 3 * period:  # a trend leaks into the half cycle at each end
+            rest[:end] = rest[count - end :] = np.nan
         phase, ages = phases(count + horizon, period), np.arange(count)[::-1] / period
-        cycle = _cycle(_about_cycle_mean(values, period), phase[:count], MEMORY**ages + 1e-6)
-        patterns.append(cycle.take(phase, mode="wrap"))
+        cycle = _cycle(rest, phase[:count], MEMORY**ages + 1e-6)
+        patterns.append(size * cycle.take(phase, mode="wrap"))
         values = values - patterns[-1][:count]
     return patterns
 

@@ -18,7 +18,8 @@ from service.domain.series.inverses import Logarithm, Origin
 from service.errors import Unanswerable
 
 TRIALS = 6
-CHOSEN_VOTES = 0.5  # it was chosen to fit these very values, so its record flatters it
+# The chosen model has one vote at this many values, and more as their square: a short series misleads the choice.
+ONE_VOTE_AT, FEWEST_VOTES, MOST_VOTES = 120, 0.4, 3.0
 SHORTEST_TRIAL, LONGEST_TRIAL = 6, 48  # steps, unless a season is longer
 
 
@@ -31,7 +32,7 @@ class Trials(NamedTuple):
     @classmethod
     def within(cls, count: int, period: float) -> "Trials":
         """In the later half of the values."""
-        steps = max(round(period), min(max(count // 20, SHORTEST_TRIAL), LONGEST_TRIAL))
+        steps = max(round(period), min(max(count // 8, SHORTEST_TRIAL), LONGEST_TRIAL))
         steps = max(min(steps, count // 5), 2)
         stride = steps if count >= MANY_VALUES else steps // 2
         origins = (count - steps - trial * stride for trial in range(TRIALS))
@@ -88,7 +89,7 @@ def chosen_candidate(fitted: FittedModel, values: Floats, unit: float, horizon: 
         outlook=_outlook(fitted, horizon, unit),
         trials=None,
         residuals=None,
-        votes=CHOSEN_VOTES,
+        votes=min(max((series.n / ONE_VOTE_AT) ** 2, FEWEST_VOTES), MOST_VOTES),
         is_chosen=True,
     )
     if [type(inverse) for inverse in inverses] not in ([], [Logarithm]) or len(series.values) != len(values):

@@ -11,9 +11,12 @@ from service.domain.modelling.forecasting.scales import Scale
 from service.domain.numerics.kernels import Floats
 
 REACH = 2.0  # standard deviations: a model's spread is measured here, since a root or logarithm bends it
-# Equal weights are hard to beat on short series. So a model loses weight only where its mean error exceeds the best
-# model's by more than this over the root of the number of errors, and then as a power of the excess.
-TOLERANCE, ONE_STEP_TOLERANCE, SHARPNESS = 4.0, 3.0, 6.0
+# Equal weights are hard to beat on short series. So a model loses weight only where its mean loss exceeds the best
+# model's by more than a tolerance over the root of the number of errors, and then as a power of the excess.
+TOLERANCE, ONE_STEP_TOLERANCE, SHARPNESS = 12.0, 4.0, 8.0
+TELLING = 130  # values from which a record is believed: the tolerances shrink fast, and the limits are judged too
+STRETCHES = 6  # a loss is the geometric mean over this many, so that one incident does not decide it
+SIDE_QUANTILE, SIDE_TAIL = 1.28, 0.1  # the limits whose quantile loss is counted
 NEGLIGIBLE = 0.01  # a smaller weight becomes 0
 
 
@@ -54,37 +57,63 @@ def _merits(records: Sequence[Floats | None], tolerance: float) -> Floats:
     errors = np.array([record[len(record) - shared :] for record in known]).reshape(len(known), shared)
     errors = errors[:, ~np.isnan(errors).any(axis=0)]
     if errors.size:
-        sizes = np.abs(errors).mean(axis=1) + 1e-300
+        stretches = np.array_split(np.abs(errors), min(STRETCHES, errors.shape[1]), axis=1)
+        means = np.array([stretch.mean(axis=1) for stretch in stretches])
+        sizes = np.exp(np.log(means + 0.01 * means.mean(axis=0) + 1e-100).mean(axis=0))
         excused = sizes.min() * (1 + tolerance / math.sqrt(errors.shape[1]))
         earned = np.minimum(excused / sizes, 1.0) ** SHARPNESS
         merits[:] = earned.mean()
         merits[[record is not None for record in records]] = earned
-    return merits
+    return merits + 1e-100
 
 
-def weigh(candidates: Sequence[Candidate], truth: Floats) -> Floats:
-    """Weights that add up to 1. A model must do well both one step ahead and in the trials."""
-    weights = np.array([one.votes for one in candidates])
-    weights *= _merits([one.residuals for one in candidates], ONE_STEP_TOLERANCE) + 1e-100
-    weights *= _merits([one.trials.center - truth if one.trials else None for one in candidates], TOLERANCE) + 1e-100
-    weights[weights < NEGLIGIBLE * weights.sum()] = 0.0
+def _quantile_losses(trials: Outlook, truth: Floats) -> Floats:
+    """Twice those of the forecast and of two limits, added."""
+    errors, below, above = truth - trials.center, SIDE_QUANTILE * trials.below, SIDE_QUANTILE * trials.above
+    outside = np.maximum(errors - above, 0) + np.maximum(-errors - below, 0)
+    return np.asarray(np.abs(errors) + 2 * (SIDE_TAIL * (below + above) + outside))
+
+
+class Weights(NamedTuple):
+    """Each model's share of the forecast, and of its standard errors. A good forecast can have poor limits."""
+
+    center: Floats
+    spread: Floats
+
+
+def _shares(weights: Floats) -> Floats:
+    weights = np.where(weights < NEGLIGIBLE * weights.sum(), 0.0, weights)
     return np.asarray(weights / weights.sum())
 
 
-def pool(outlooks: Sequence[Outlook], weights: Floats) -> Outlook:
-    """The weighted mean. Its variance is the models' own, plus that between them."""
+def weigh(candidates: Sequence[Candidate], truth: Floats, count: int) -> Weights:
+    """A model must do well both one step ahead and in the trials."""
+    doubt = min(TELLING / count, 1.0) ** 4
+    votes = [one.votes for one in candidates] * _merits(
+        [one.residuals for one in candidates], ONE_STEP_TOLERANCE * doubt
+    )
+    errors = [truth - one.trials.center if one.trials else None for one in candidates]
+    center = _shares(votes * _merits(errors, TOLERANCE * doubt))
+    if count <= TELLING:
+        return Weights(center, center)
+    losses = [_quantile_losses(one.trials, truth) if one.trials else None for one in candidates]
+    return Weights(center, _shares(votes * _merits(losses, TOLERANCE * doubt)))
+
+
+def pool(outlooks: Sequence[Outlook], weights: Weights) -> Outlook:
+    """The weighted mean. Its standard error is the mean of the models' own, with the spread between them added."""
     centers, below, above = np.array(outlooks).swapaxes(0, 1)
-    center = weights @ centers
-    between = weights @ (centers - center) ** 2
-    return Outlook(center, np.sqrt(weights @ below**2 + between), np.sqrt(weights @ above**2 + between))
+    center = weights.center @ centers
+    between = np.sqrt(weights.center @ (centers - center) ** 2)
+    return Outlook(center, np.hypot(weights.spread @ below, between), np.hypot(weights.spread @ above, between))
 
 
-def trial_errors(candidates: Sequence[Candidate], weights: Floats, truth: Floats) -> Floats:
+def trial_errors(candidates: Sequence[Candidate], weights: Weights, truth: Floats) -> Floats:
     """Those of the pooled trial forecasts, each in the standard errors of its side."""
-    shares = weights[[one.trials is not None for one in candidates]]
-    if not shares.any():
+    center, spread = (shares[[one.trials is not None for one in candidates]] for shares in weights)
+    if not center.any() or not spread.any():
         return np.empty(0)
-    tried = pool([one.trials for one in candidates if one.trials], shares / shares.sum())
+    tried = pool([one.trials for one in candidates if one.trials], Weights(_shares(center), _shares(spread)))
     errors = truth - tried.center
     errors /= np.where(errors > 0, tried.above, tried.below) + 1e-150
     return np.asarray(errors[~np.isnan(errors)])

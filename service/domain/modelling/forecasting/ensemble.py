@@ -1,5 +1,6 @@
 """One forecast of a series: by a formula if it follows one, naively if it is very short, else by several models."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,10 +10,11 @@ from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.choose import Choice, choose
 from service.domain.modelling.choice.logarithm import wants_log
 from service.domain.modelling.decomposition.decompose import decompose
+from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.forecasting import members
 from service.domain.modelling.forecasting.allowance import FOR_A_COMBINATION, FOR_ONE_MODEL, widening
 from service.domain.modelling.forecasting.candidates import Trials, chosen_candidate, simple_candidates
-from service.domain.modelling.forecasting.combination import Outlook, pool, trial_errors, weigh
+from service.domain.modelling.forecasting.combination import REACH, Candidate, Outlook, pool, trial_errors, weigh
 from service.domain.modelling.forecasting.limits import TAIL_DF, Limits, amount_limits, continuous_limits, count_limits
 from service.domain.modelling.forecasting.past import Past, least_squares_effect, regressors_effect
 from service.domain.modelling.forecasting.reply import WeightedModel
@@ -31,6 +33,8 @@ Method = Literal["formula", "naive", "counts", "amounts", "models"]
 FEWEST_FOR_MODELS = 8
 MANY_ZEROS, SMALL_COUNTS = 0.3, 5.0  # a share of the values, and a mean: beyond these nothing is near normal
 EXPLAINS_ZEROS = 0.5  # a season with this share of the variance, such as sunshine's, says when the zeros come
+LATEST = 30  # at least this many last values must agree, or the zeros were a time before the series began
+STRAIGHT = 20.0  # the range of a series that is plainly a line, in standard deviations of its noise
 LARGEST_COUNT = 1e6  # larger whole numbers are amounts, such as bytes
 REGRESSION_ROUNDING = 100  # times the values' own
 
@@ -45,6 +49,7 @@ class Ensemble:
     models: tuple[WeightedModel, ...]
     periods: tuple[float, ...] = ()
     choice: Choice | None = None
+    is_binary: bool = False
     df: float = TAIL_DF
     trial_errors: Floats = field(default_factory=lambda: np.empty(0))
 
@@ -56,7 +61,7 @@ class Ensemble:
     def limits(self, alpha: float) -> Limits:
         with np.errstate(over="ignore", invalid="ignore"):
             if self.method == "counts":
-                return count_limits(Outlook(*np.array(self.outlook) / self.unit), alpha)
+                return count_limits(Outlook(*np.array(self.outlook) / self.unit), alpha, self.is_binary)
             if self.method == "amounts":
                 lower, upper = amount_limits(self.outlook, alpha)
             else:
@@ -105,9 +110,11 @@ class _Task:
         if self.undone or seen.min() < 0 or sum(season.share for season in self.seasons) > EXPLAINS_ZEROS:
             return "models"
         is_whole = self.history.largest < LARGEST_COUNT and (seen == np.rint(seen)).all()
-        is_sparse = np.mean(seen == 0) >= MANY_ZEROS
+        latest = seen[-max(len(seen) // 4, LATEST) :]
+        is_sparse = min(np.mean(seen == 0), np.mean(latest == 0)) >= MANY_ZEROS
         # Counts jump about. Small whole numbers that move slowly are readings, such as a queue's length.
-        if is_whole and (is_sparse or (seen.mean() < SMALL_COUNTS and np.diff(seen).var() > seen.mean() / 2)):
+        is_jumpy = np.count_nonzero(np.diff(seen)) >= MANY_ZEROS * len(seen)
+        if is_whole and (is_sparse or (latest.mean() < SMALL_COUNTS and is_jumpy)):
             return "counts"
         return "amounts" if is_sparse else "models"
 
@@ -122,10 +129,16 @@ class _Task:
 
     def naively(self) -> Ensemble:
         effect, ahead = np.split(self.plain_effect, [len(self.values)])
-        center, below, above = naive(self.values - effect, self.horizon, self.history.n < FEWEST_FOR_MODELS)
+        is_short, is_growth = self.history.n < FEWEST_FOR_MODELS, self.scale(None) == "logarithms"
+        if is_growth and not self.history.regressors:
+            path, error = naive(np.log(self.values), self.horizon, is_short=False)
+            outlook = Outlook.between(*(np.exp(path + side * REACH * error) for side in (0, -1, 1)))
+        else:
+            path, error = naive(self.values - effect, self.horizon, is_short)
+            outlook = Outlook(path + ahead, error, error)
         return Ensemble(
             method="naive",
-            outlook=Outlook(center + ahead, below, above),
+            outlook=outlook,
             unit=self.unit,
             models=_alone("last value with drift"),
             df=min(max(self.history.n - 1.0, 2.0), TAIL_DF),
@@ -133,7 +146,7 @@ class _Task:
 
     def past(self, choice: Choice | None) -> Past | None:
         """None where the regressors' effect is on transformed values, which only the chosen model can undo."""
-        values, periods, scale = self.values, self.periods, self.scale()
+        values, periods, scale = self.values, self.periods, self.scale(choice)
         if self.method != "models":
             return Past(values=values, scale=scale, periods=periods, effect=self.plain_effect)
         steps = choice.fitted.series.transform[len(self.history.transform) :] if choice else None
@@ -150,26 +163,32 @@ class _Task:
             values=values, scale=scale, periods=periods, effect=self.plain_effect, events=events, event_unit=self.unit
         )
 
-    def scale(self) -> Scale:
+    def scale(self, choice: Choice | None) -> Scale:
         if self.undone[:1] == ("log",):
             return "logarithms"
         if self.method != "models" or self.history.regressors:
             return "values"
-        return suitable_scale(self.values, round(min(self.periods, default=1)))
+        scale = suitable_scale(self.values, round(min(self.periods, default=1)))
+        return "values" if scale == "square roots" and choice and _is_straight(choice.fitted) else scale
+
+    def recipes(self, choice: Choice | None) -> Sequence[members.Recipe]:
+        if self.method != "models":
+            return members.FOR_RARE_VALUES
+        return members.recipes(self.periods, self.history.n, is_straight=bool(choice and _is_straight(choice.fitted)))
 
     def by_models(self) -> Ensemble | None:
         choice = _chosen(self.series) if self.method == "models" else None
         trials = Trials.within(len(self.values), min(self.periods, default=1))
-        candidates = [chosen_candidate(choice.fitted, self.values, self.unit, self.horizon, trials)] if choice else []
+        candidates: list[Candidate] = []
+        if choice:
+            chosen = attempt(chosen_candidate, choice.fitted, self.values, self.unit, self.horizon, trials)
+            candidates += [] if isinstance(chosen, Unanswerable) else [chosen]
         if past := self.past(choice):
-            recipes = (
-                members.recipes(self.periods, self.history.n) if self.method == "models" else members.FOR_RARE_VALUES
-            )
-            candidates += simple_candidates(recipes, past, self.horizon, trials)
+            candidates += simple_candidates(self.recipes(choice), past, self.horizon, trials)
         if not (candidates := [one for one in candidates if one.outlook.is_finite]):
             return None
         truth = trials.truth(self.values)
-        weights = weigh(candidates, truth)
+        weights = weigh(candidates, truth, self.history.n)
         center, below, above = pool([one.outlook for one in candidates], weights)
         wider = widening(self.horizon, self.history.n, FOR_A_COMBINATION if past else FOR_ONE_MODEL)
         return Ensemble(
@@ -178,17 +197,25 @@ class _Task:
             unit=self.unit,
             models=tuple(
                 WeightedModel(name=one.name, weight=weight, scale=one.scale, chosen=one.is_chosen)
-                for one, weight in zip(candidates, weights.tolist(), strict=True)
+                for one, weight in zip(candidates, weights.center.tolist(), strict=True)
                 if weight or one.is_chosen
             ),
             periods=self.periods,
             choice=choice,
+            is_binary=self.history.largest == 1 and self.history.n >= LATEST,
             trial_errors=trial_errors(candidates, weights, truth),
         )
 
 
 def _alone(name: str) -> tuple[WeightedModel]:
     return (WeightedModel(name=name, weight=1.0, scale="values", chosen=False),)
+
+
+def _is_straight(fitted: FittedModel) -> bool:
+    """Whether the values stay close to a line, which square roots would bend."""
+    is_line = fitted.specification.trend == "linear" and not fitted.structure.lags
+    _, least, greatest = fitted.series.extent
+    return is_line and "log" not in fitted.series.transform and STRAIGHT * fitted.sigma < greatest - least
 
 
 def _chosen(series: Series) -> Choice | None:

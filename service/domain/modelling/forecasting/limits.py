@@ -11,7 +11,7 @@ from service.domain.numerics.kernels import Floats
 # Real forecast errors have heavier tails than normal ones. With these, both the 80% and the 95% intervals were right
 # on the M1 and M3 series.
 TAIL_DF, TAIL_SCALE = 6.0, 0.9
-TRUSTED_FROM, MOST_TRUST = 200, 0.7  # this many trial errors count as much as the models; errors in a row are alike
+TRUSTED_FROM, MOST_TRUST = 200, 0.6  # this many trial errors count as much as the models; errors in a row are alike
 FURTHEST_SEEN = 0.01  # a smaller tail of the trial errors holds too few to measure
 NARROWEST, WIDEST = 0.5, 4.0  # how far the trials may move a limit, as a multiple
 
@@ -43,13 +43,13 @@ def _moments(outlook: Outlook) -> tuple[Floats, Floats]:
     return mean, outlook.above**2 * mean / mean.mean() + 1e-300
 
 
-def count_limits(outlook: Outlook, alpha: float) -> Limits:
+def count_limits(outlook: Outlook, alpha: float, is_binary: bool) -> Limits:
     """Negative binomial quantiles, which are Poisson's where the variance is no more than the mean."""
     mean, variance = _moments(outlook)
     success = np.minimum(mean / variance, 1 - 1e-6)
     size = mean * success / (1 - success)
     lower, upper = (np.ceil(special.nbdtrik(share, size, success)) for share in (alpha / 2, 1 - alpha / 2))
-    return Limits(lower, upper)
+    return Limits(lower, np.minimum(upper, 1.0) if is_binary else upper)
 
 
 def amount_limits(outlook: Outlook, alpha: float) -> Limits:

@@ -22,8 +22,10 @@ from service.domain.series.series import Series
 
 LONGEST_ARIMA_SEASON = 24  # the filter takes time in the square of the period
 MANY_VALUES = 300  # from here the trials can tell models apart, so it pays to offer more kinds
+MEDIANS = (1, 5, 21)  # cycles
 WEIGHTS = (0.1, 0.15, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)  # of the newest value in a smoothed level
 SMOOTHING = np.array([[weight - 1] for weight in WEIGHTS])
+SLOW = np.array([[weight - 1] for weight in (0.01, 0.03, 0.05)])
 DAMPING = np.array(
     [
         [damping, weight * (1 + damping * share) - 1 - damping, (1 - weight) * damping]
@@ -51,11 +53,14 @@ THETA = Recipe("Theta", Structure(d=1, q=1), grid=SMOOTHING, half_slope=True)
 DAMPED = Recipe("damped trend", Structure(p=1, d=1, q=2), grid=DAMPING)
 DRIFT = Recipe("smoothing with drift", Structure(d=1, q=1), "constant", SMOOTHING)
 LINE = Recipe("line with ARMA(1,1)", Structure(p=1, q=1), "linear")
-SMOOTHED = Recipe("smoothing", Structure(d=1, q=1), grid=np.vstack(([[-0.99], [-0.97], [-0.95]], SMOOTHING)))
+SMOOTHED = Recipe("smoothing", Structure(d=1, q=1), grid=np.vstack((SLOW, SMOOTHING)))
 LEVEL = Recipe("mean with ARMA(1,1)", Structure(p=1, q=1), "constant")
 # Values that are mostly zero, or small counts, show a level and little else. Smoothing them is the method of Teunter,
 # Syntetos and Babai (2011) in one equation.
-FOR_RARE_VALUES = (SMOOTHED, LEVEL)
+FOR_RARE_VALUES = (
+    Recipe("slow smoothing", Structure(d=1, q=1), grid=np.vstack((SLOW, SMOOTHING[:4]))),
+    Recipe("mean with AR(1)", Structure(p=1), "constant", np.array([[0.0], [0.2], [0.4], [0.6], [0.8]])),
+)
 
 
 def _seasonal_arima(period: int) -> Recipe:
@@ -65,23 +70,27 @@ def _seasonal_arima(period: int) -> Recipe:
 
 def _seasonal_median(period: float, cycles: int) -> Recipe:
     name = f"median of {cycles} cycles" if cycles > 1 else "last cycle"
-    return Recipe(f"{name} of {period:.6g} with ARMA(1,1)", Structure(p=1, q=1), period=period, cycles=cycles)
+    # With an MA term the errors can follow a new level. The longest median is for when that level will not last.
+    structure, errors = (Structure(p=1), "AR(1)") if cycles > MEDIANS[1] else (Structure(p=1, q=1), "ARMA(1,1)")
+    return Recipe(f"{name} of {period:.6g} with {errors}", structure, period=period, cycles=cycles)
 
 
-def recipes(periods: tuple[float, ...], count: int) -> list[Recipe]:
-    """The models for `count` values with these clear seasons."""
+def recipes(periods: tuple[float, ...], count: int, is_straight: bool) -> list[Recipe]:
+    """The models for `count` values with these seasons. For a plain line, none that would flatten it."""
     shortest = min(periods, default=0.0)
     if 1 < shortest <= LONGEST_ARIMA_SEASON and shortest.is_integer() and count >= 2 * shortest + 8:
         found = [THETA, DAMPED, LINE, DRIFT, _seasonal_arima(int(shortest))]
     else:
         found = [THETA, DAMPED, LINE, DRIFT._replace(votes=2.0)]
+    if is_straight:
+        return [recipe for recipe in found if recipe.trend != "none"]
     if count < MANY_VALUES:
         return found
     found += [SMOOTHED, LEVEL]
-    if periods:
-        found += [_seasonal_median(shortest, 1), _seasonal_median(shortest, 7)]
-    if len(periods) > 1:
-        found += [_seasonal_median(periods[-1], 1), _seasonal_median(periods[-1], 3)]
+    for period in periods:
+        # The last cycle follows a pattern that changes, and a median of many outvotes its incidents.
+        most = int(count / period) - 1
+        found += [_seasonal_median(period, cycles) for cycles in sorted({min(k, most) for k in MEDIANS}) if cycles > 0]
     return found
 
 
@@ -92,12 +101,13 @@ class History:
     values: Floats
     periods: tuple[float, ...]
     horizon: int
+    swells: bool  # whether seasons grow with the level
     bend: int = 0  # the position of the last trend break, if there is one
 
     @lazy
     def patterns(self) -> list[Floats]:
         periods = tuple(period for period in self.periods if 2 * period <= len(self.values) + 1)
-        return average_patterns(self.values, periods, self.horizon)
+        return average_patterns(self.values, periods, self.horizon, self.swells)
 
     def baseline(self, recipe: Recipe) -> Floats:
         """What is taken out before the recipe's process is fitted, past and future."""

@@ -76,7 +76,7 @@ class Past:
                 is_over = event.stop < origin
                 if is_over or (since < SETTLED and origin >= FEWEST_TO_DOUBT):
                     values[max(first, 0) : event.stop - start] = np.nan
-        return History(values, self.periods, horizon, max(bends))
+        return History(values, self.periods, horizon, swells=self.scale == "square roots", bend=max(bends))
 
     def _height(self, shift: Event) -> float:
         """A shift's size on this scale."""

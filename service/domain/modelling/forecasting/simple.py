@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from service.domain.modelling.forecasting.combination import Outlook
 from service.domain.numerics.kernels import Floats
 
 FEWEST_AGREEING = 3  # changes that must be equal before a formula is believed
@@ -63,15 +62,15 @@ def formula(values: Floats, periods: tuple[float, ...], horizon: int, rounding: 
     return found
 
 
-def naive(values: Floats, horizon: int, is_short: bool) -> Outlook:
-    """A random walk from the last value, with half the average change; or all of it, where the changes are equal."""
+def naive(values: Floats, horizon: int, is_short: bool) -> tuple[Floats, Floats]:
+    """A random walk from the last value, and its standard errors. It drifts as far as the changes agree."""
     times = np.flatnonzero(~np.isnan(values))
     last, steps = values[times[-1]], np.arange(horizon) + float(len(values) - times[-1])
     changes = np.diff(values[times]) / np.diff(times)
     drift, size = (float(changes.mean()), math.sqrt(np.mean(changes**2))) if len(changes) else (0.0, 0.0)
-    if not (len(changes) > 1 and np.allclose(changes, drift, rtol=1e-9, atol=0)):
-        drift /= 2
+    if size:
+        drift *= (drift / size) ** 2 if len(changes) > 1 else 0.5
     if is_short and (len(changes) < 2 or not size):
         size = max(size, LEAST_DOUBT * abs(last)) or 1.0
     error = size * np.sqrt(steps * (1 + steps / len(times)))
-    return Outlook(last + drift * steps, error, error)
+    return last + drift * steps, error

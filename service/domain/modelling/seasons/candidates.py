@@ -102,6 +102,11 @@ class Periodogram:
             found.add(next((day for day in DAYS if abs(day - usual) <= 2), usual))
         return {float(period) for period in found if LEAST_CYCLES * period <= self.count}
 
+    def is_line_of(self, period: float, lag: int) -> bool:
+        """A changing pattern has broad lines, any of which may be the clearest. Such a line has no echo of its own."""
+        own = round(period)
+        return own == lag or bool(self.echoes[own] < self.echoes[lag] / 2)
+
     def echo(self) -> tuple[float, Evidence] | None:
         """A season whose pattern keeps changing: a lag at which the ACF spikes, and does so again at twice that lag."""
         count = len(self.echoes)

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, special
+from scipy import fft, ndimage, special
 
 from service.domain.analyses.significance import LOG_10, chi_squared_p
 from service.domain.deadline import checkpoint
@@ -110,3 +110,15 @@ def evidence(residuals: Floats, period: float, known: tuple[float, ...] = ()) ->
             shown.ratio, min(shown.log_p, _recurrence(residuals, int(period), len(residuals) // int(period)))
         )
     return shown
+
+
+def shows_in_most_cycles(residuals: Floats, period: float) -> bool:
+    """Whether a long pattern is more than a few large values that a search has lined up."""
+    cycles = int(len(residuals) / period)
+    if period < SPIKES_FROM or cycles > CYCLES:
+        return True
+    starts = len(residuals) - np.ceil(np.arange(1, cycles + 1) * period).astype(np.int64)
+    grid = clipped(residuals, cycles)[starts[:, None] + np.arange(int(period))]
+    grid = ndimage.uniform_filter1d(grid - grid.mean(axis=1, keepdims=True), 3)  # a job may start a step late
+    likeness = (grid * (grid.sum(axis=0) - grid)).sum(axis=1)
+    return bool(np.count_nonzero(likeness > 0.25 * abs(likeness.mean())) >= max(0.7 * cycles, 3))

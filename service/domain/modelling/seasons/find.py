@@ -7,8 +7,23 @@ import numpy as np
 
 from service.domain.analyses.significance import PValue
 from service.domain.modelling.seasons.candidates import DAYS, FAMILIAR, Periodogram
-from service.domain.modelling.seasons.evidence import CYCLES, NONE, WINDOW, Evidence, evidence, whole_cycles
-from service.domain.modelling.seasons.whitening import phase_means, phases, tamed, whitened, without_season
+from service.domain.modelling.seasons.evidence import (
+    CYCLES,
+    NONE,
+    WINDOW,
+    Evidence,
+    evidence,
+    shows_in_most_cycles,
+    whole_cycles,
+)
+from service.domain.modelling.seasons.whitening import (
+    autoregression_residuals,
+    phase_means,
+    phases,
+    tamed,
+    whitened,
+    without_season,
+)
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
 
@@ -17,8 +32,9 @@ LEVEL = 0.004  # the same for all familiar periods together, and for all the oth
 FAMILIAR_TRIES = 20  # about how many familiar periods fit in a series
 TRIES_PER_VALUE = 10  # for any other period; calibrated on AR(2) cycles by benchmarks/seasons.py
 LEAST_SHARE = 0.05  # for a further season that no calendar suggests: strong seasons leave faint lines beside them
-SIDEBAND = 0.1  # of the distance between harmonics
+SIDEBAND = 0.2  # of the distance between harmonics
 AS_CLEAR = 0.8  # a divisor with this share of the log p-value shows the pattern about as well
+SHORT_SERIES, SECOND_TRY = 150, 5  # values, and the factor on the p-value of a second test of them
 MOST_SEASONS = 3
 LEAST_VALUES, LEAST_TO_SEARCH = 6, 12
 YEAR_OF_DAYS = 365.25
@@ -36,6 +52,12 @@ class Season:
     """The power at the period's harmonics over the power beside them: about 1 where there is no season."""
     p: PValue
     """The chance of that without a season, allowing for the search over periods."""
+
+
+def _is_near_harmonic(period: float, season: float) -> bool:
+    """A pattern that changes, or a clock that slips, spreads power to either side of a season's harmonics."""
+    ratio = season / period
+    return ratio > 0.5 and abs(ratio - round(ratio)) < SIDEBAND
 
 
 class _Search:
@@ -67,23 +89,43 @@ class _Search:
 
     def expect(self, period: float) -> None:
         """Accept a period that a calendar vouches for, if the data shows it."""
-        if period not in self.found and (shown := self.test(period)).log_p < math.log(EXPECTED_LEVEL):
+        if period in self.found or whole_cycles(len(self.values), period) < 2:
+            return
+        shown = self.test(period)
+        if not self.found and shown.log_p >= math.log(EXPECTED_LEVEL) and len(self.values) <= SHORT_SERIES:
+            # In a few cycles, an autoregression can pass the season off as its own. The calendar makes that unlikely.
+            ratio, log_p = evidence(autoregression_residuals(self.values, 1), period)
+            shown = Evidence(ratio, log_p / self.inflation + math.log(SECOND_TRY))
+        if shown.log_p < math.log(EXPECTED_LEVEL):
             self.found[period] = shown
 
     def discover(self) -> bool:
         """Accept the best period that the data proposes, if it passes."""
         periodogram = Periodogram(self.rest())
-        proposed = [period for period in periodogram.periods() if not self._is_sideband(period)]
+        proposed = [
+            period
+            for period in periodogram.periods()
+            if not any(_is_near_harmonic(period, known) for known in self.found)
+        ]
         tested = {period: self._charged(period, self.test(period)) for period in proposed}
-        passing = {period: shown for period, shown in tested.items() if shown.log_p < math.log(LEVEL)}
+        passing = [
+            period
+            for period, shown in tested.items()
+            if shown.log_p < math.log(LEVEL) and shows_in_most_cycles(self.rest(), period)
+        ]
+        echo = None if self.found else periodogram.echo()
+        if echo and self._charged(*echo).log_p >= math.log(LEVEL):
+            echo = None
         if passing:
-            best = min(passing, key=lambda period: (passing[period].log_p, period))
-            period, shown = self._shortest(best), passing[best]
-        elif not self.found and (echo := periodogram.echo()):
-            period, shown = echo[0], self._charged(echo[0], echo[1])
+            best = min(passing, key=lambda period: (tested[period].log_p, period))
+            period, shown = self._shortest(best), tested[best]
+            if echo and _is_near_harmonic(period, echo[0]) and periodogram.is_line_of(period, round(echo[0])):
+                period = echo[0]
+        elif echo:
+            period, shown = echo[0], self._charged(*echo)
         else:
             return False
-        if shown.log_p >= math.log(LEVEL) or period in self.found:
+        if period in self.found:
             return False
         unexpected = bool(self.found) and period not in DAYS
         if unexpected and _shares(self.values, sorted([*self.found, period]))[period] < LEAST_SHARE:
@@ -93,11 +135,6 @@ class _Search:
         if period in (7, *DAYS):
             self.expect(YEAR_OF_DAYS if period == 7 else 7 * period)
         return True
-
-    def _is_sideband(self, period: float) -> bool:
-        """A pattern that changes, or a clock that slips, spreads power to either side of a season's harmonics."""
-        ratios = (known / period for known in self.found)
-        return any(ratio > 0.5 and abs(ratio - round(ratio)) < SIDEBAND for ratio in ratios)
 
     def _charged(self, period: float, shown: Evidence) -> Evidence:
         """With the p-value multiplied by the number of periods that had the same chance."""

@@ -43,7 +43,7 @@ def tamed(series: Series) -> Floats | None:
     return np.arcsinh(values / (LINEAR_WITHIN * scale))
 
 
-def _autoregression_residuals(values: Floats, lags: int) -> Floats:
+def autoregression_residuals(values: Floats, lags: int) -> Floats:
     """The residuals of a short autoregression with a linear trend, and zeros where it has too few lags."""
     count = len(values) - lags
     rows = np.empty((lags + 2, count))
@@ -62,10 +62,10 @@ def _autoregression_residuals(values: Floats, lags: int) -> Floats:
 def whitened(values: Floats) -> Floats:
     """The values less what their last few predict. One lag is used where more would only cancel a steady sinusoid."""
     lags = min(1 + len(values) // VALUES_PER_LAG, MOST_LAGS)
-    residuals = _autoregression_residuals(values, lags)
+    residuals = autoregression_residuals(values, lags)
     if lags == 1 or len(values) > SAMPLE:  # in a long series, a line is narrower than any notch
         return residuals
-    gentle = _autoregression_residuals(values, 1)
+    gentle = autoregression_residuals(values, 1)
     line = 2 * float(np.abs(fft.rfft(gentle, fft.next_fast_len(4 * len(gentle), real=True))).max()) ** 2 / len(gentle)
     beside_line = gentle @ gentle - line
     return gentle if beside_line < min(residuals @ residuals, (1 - STEADY) * (gentle @ gentle)) else residuals
