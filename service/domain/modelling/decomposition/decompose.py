@@ -124,26 +124,30 @@ def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
     positions = np.arange(count, dtype=np.float64)
     parts = settled_parts(values, positions if irregular is None else irregular, periods, grain, alpha)
 
-    expected = mean + scale * (parts.pattern.values + parts.level + parts.guesses)
-    found = [_measured(event, series.values, expected, scale) for event in distinct(parts.events, count) + flat]
-    events = [replace(event, ongoing=event.stop == count) for event in with_durations(found + holes, count)]
     spreads = spread_factors(parts.events, count)
     errors = parts.errors / spreads[parts.ordinary]
     local = np.maximum(local_size(errors), 1.0)
+    tail = fit_tail(errors / local, grain)
+    expected = mean + scale * (parts.pattern.values + parts.level + parts.guesses)
+    found = distinct(parts.events, count) + flat
+    found = [_measured(event, series.values, expected, scale, tail.spread) for event in found]
+    events = [replace(event, ongoing=event.stop == count) for event in with_durations(found + holes, count)]
     noise = parts.pattern.optimism * parts.widths * spreads * np.interp(positions, parts.ordinary, local)
     return Decomposition(
         seasons=seasons,
         events=tuple(sorted(events, key=lambda event: (-event.score, event.start))),
         expected=read_only(expected),
         noise=read_only(scale * noise),
-        tail=fit_tail(errors / local, grain),
+        tail=tail,
     )
 
 
-def _measured(event: Event, values: Floats, expected: Floats, scale: float) -> Event:
+def _measured(event: Event, values: Floats, expected: Floats, scale: float, spread: float) -> Event:
     """With its size in the series' units. An excursion is measured from what was expected, which it had no part in."""
     if event.kind in LASTING:
         return event if event.kind == "variance_shift" else replace(event, size=event.size * scale)
     excess = values[event.start : event.stop] - expected[event.start : event.stop]
-    peak = event.start if event.kind == "flatline" else event.start + int(np.nanargmax(np.abs(excess)))
-    return replace(event, size=float(np.nanmean(excess)), peak=peak)
+    size = float(np.nanmean(excess))
+    if event.kind == "flatline":  # a dead service's zeros are worse than their length alone says
+        return replace(event, size=size, score=max(event.score, abs(size) / (scale * spread)))
+    return replace(event, size=size, peak=event.start + int(np.nanargmax(np.abs(excess))))

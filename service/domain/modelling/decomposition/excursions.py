@@ -28,6 +28,7 @@ WIDTH_RATIO, FEWEST_BLOCKS = 4, 25
 REACH = 10  # blocks on each side of the running median
 # The shares of `alpha` sum to more than 1, because the views mostly agree and their tails err on the heavy side.
 SINGLES_SHARE, MEANS_SHARE, STEPS_SHARE = 1.0, 0.2, 0.25
+SHORT, MOST_FOR_SHORT = 64, 3.0  # below this length they err more so, and the share grows by up to this factor
 CLIP = 2.2  # standard deviations: means are to show what lasts, so no one value may carry them
 HEAVIEST_OF_MEANS = 0.1  # and so their tail is nearly normal
 WANDER = 0.7  # a quantile of the moves across half a window; a walk strays about that far from its median
@@ -100,7 +101,7 @@ class Excursions:
         self.jumps: list[Event] = []
         singles = _view(self.calm, observed.noisiness, observed.grain)
         clipped = singles.median + singles.scale * clamped(singles.deviations, CLIP * singles.tail.spread)
-        self._take(singles, 1, SINGLES_SHARE)
+        self._take(singles, 1, SINGLES_SHARE * min(max(SHORT / len(clipped), 1.0), MOST_FOR_SHORT))
         width, heaviest = WIDTH_RATIO, HEAVIEST_OF_MEANS if singles.tail.active == 1 else HEAVIEST
         while len(clipped) >= FEWEST_BLOCKS * width:
             for event in self.passing:
