@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from service.domain.batch import SUMMARY, summary_row
+from service.domain.deadline import checkpoint
 from service.domain.results import Table, tables_of
 from service.domain.series.timeline import Timeline
 from service.render.json import times_to_json, to_json
@@ -73,7 +74,11 @@ def to_frame(table: Table | pl.DataFrame) -> pl.DataFrame:
     if isinstance(table, pl.DataFrame):
         return table
     if isinstance(table, Mapping):
-        return pl.DataFrame([_column(name, values) for name, values in table.items()])
+        columns = []
+        for name, values in table.items():  # a simulation can have 100,000
+            checkpoint()
+            columns.append(_column(name, values))
+        return pl.DataFrame(columns)
     if isinstance(table[0], Mapping):
         return pl.DataFrame([_column(name, [row[name] for row in table]) for name in table[0]])
     fields = _fields(type(table[0])).items()  # type: ignore[arg-type]
@@ -123,8 +128,11 @@ def to_csv(table: Table | pl.DataFrame) -> bytes:
     if isinstance(table, Sequence):
         return _rows_to_csv(table)
     frame = to_frame(table)
-    frame = frame.with_columns(_disarmed(frame[name]) for name, dtype in frame.schema.items() if dtype == pl.String)
-    return _written(frame.rename(_as_text).write_csv)
+    for index, dtype in enumerate(frame.dtypes):
+        if dtype == pl.String:
+            frame.replace_column(index, _disarmed(frame.to_series(index)))
+    frame.columns = list(map(_as_text, frame.columns))
+    return _written(frame.write_csv)
 
 
 def _with_real_times(frame: pl.DataFrame) -> pl.DataFrame:

@@ -12,6 +12,7 @@ SMALLEST_NORMAL = 2.3e-308
 # Rounding can leave a root of the unit circle just outside it. A root this near counts as on the circle, if the
 # innovations are also this small a share of the variance.
 NEAR_CIRCLE, LEAST_UNEXPLAINED = 1e-6, 1e-13
+QUICK_ROOTS = 50  # this many take about 2 ms
 
 
 def multiplied_ma(ma: ArrayLike, seasonal_ma: ArrayLike, period: int) -> Floats:
@@ -94,7 +95,14 @@ def roots(coefficients: ArrayLike, seasonal: ArrayLike = (), period: int = 1) ->
 
 
 def _roots(coefficients: ArrayLike) -> NDArray[np.complex128]:
-    inverse = np.roots(np.append(1.0, coefficients)).astype(np.complex128)
+    """The inverses of the companion matrix's eigenvalues, as `np.roots` finds them."""
+    row = np.trim_zeros(np.array(coefficients, dtype=np.float64), "b")
+    order = len(row)
+    # NumPy releases the GIL only for more than 500 eigenvalues, so a slow matrix goes with some of zeros.
+    matrices = np.zeros((1 + 500 // order if order > QUICK_ROOTS else 1, order, order))
+    matrices[0] = np.eye(order, k=-1)
+    matrices[0, :1] = -row
+    inverse = np.linalg.eigvals(matrices)[0].astype(np.complex128)
     return 1 / inverse[np.abs(inverse) > 1e-300]
 
 
