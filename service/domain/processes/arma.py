@@ -102,7 +102,7 @@ def _roots(coefficients: ArrayLike) -> NDArray[np.complex128]:
     matrices = np.zeros((1 + 500 // order if order > QUICK_ROOTS else 1, order, order))
     matrices[0] = np.eye(order, k=-1)
     matrices[0, :1] = -row
-    inverse = np.linalg.eigvals(matrices)[0].astype(np.complex128)
+    inverse: NDArray[np.complex128] = np.linalg.eigvals(matrices)[0].astype(np.complex128)
     return 1 / inverse[np.abs(inverse) > 1e-300]
 
 
