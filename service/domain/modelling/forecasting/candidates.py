@@ -13,6 +13,7 @@ from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.forecasting.combination import REACH, Candidate, Outlook
 from service.domain.modelling.forecasting.members import MANY_VALUES, Recipe, project
 from service.domain.modelling.forecasting.past import Past
+from service.domain.modelling.terms import Intervention
 from service.domain.numerics.kernels import Floats
 from service.domain.series.inverses import Logarithm, Origin
 from service.errors import Unanswerable
@@ -80,6 +81,13 @@ def _outlook(fitted: FittedModel, horizon: int, unit: float) -> Outlook:
     return Outlook.between(ahead.restored(ahead.mean) * unit, lower * unit, upper * unit)
 
 
+def _votes(fitted: FittedModel) -> float:
+    """Terms for events were found with hindsight, which flatters the trials."""
+    if any(isinstance(term, Intervention) for term in fitted.specification.others):
+        return FEWEST_VOTES
+    return min(max((fitted.series.n / ONE_VOTE_AT) ** 2, FEWEST_VOTES), MOST_VOTES)
+
+
 def chosen_candidate(fitted: FittedModel, values: Floats, unit: float, horizon: int, trials: Trials) -> Candidate:
     """`values` are in the forecast's units times `unit`. After transforms other than a logarithm, it has no record."""
     series, inverses = fitted.series, fitted.series.origin.inverses
@@ -89,7 +97,7 @@ def chosen_candidate(fitted: FittedModel, values: Floats, unit: float, horizon: 
         outlook=_outlook(fitted, horizon, unit),
         trials=None,
         residuals=None,
-        votes=min(max((series.n / ONE_VOTE_AT) ** 2, FEWEST_VOTES), MOST_VOTES),
+        votes=_votes(fitted),
         is_chosen=True,
     )
     if [type(inverse) for inverse in inverses] not in ([], [Logarithm]) or len(series.values) != len(values):

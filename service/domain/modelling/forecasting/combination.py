@@ -13,7 +13,8 @@ from service.domain.numerics.kernels import Floats
 REACH = 2.0  # standard deviations: a model's spread is measured here, since a root or logarithm bends it
 # Equal weights are hard to beat on short series. So a model loses weight only where its mean loss exceeds the best
 # model's by more than a tolerance over the root of the number of errors, and then as a power of the excess.
-TOLERANCE, ONE_STEP_TOLERANCE, SHARPNESS = 12.0, 4.0, 8.0
+TOLERANCE, ONE_STEP_TOLERANCE = 12.0, 4.0
+LEAST_POWER, GREATEST_POWER = 6.0, 14.0  # it is a third of the root of the number of errors, between these
 TELLING = 130  # values from which a record is believed: the tolerances shrink fast, and the limits are judged too
 STRETCHES = 6  # a loss is the geometric mean over this many, so that one incident does not decide it
 SIDE_QUANTILE, SIDE_TAIL = 1.28, 0.1  # the limits whose quantile loss is counted
@@ -61,7 +62,8 @@ def _merits(records: Sequence[Floats | None], tolerance: float) -> Floats:
         means = np.array([stretch.mean(axis=1) for stretch in stretches])
         sizes = np.exp(np.log(means + 0.01 * means.mean(axis=0) + 1e-100).mean(axis=0))
         excused = sizes.min() * (1 + tolerance / math.sqrt(errors.shape[1]))
-        earned = np.minimum(excused / sizes, 1.0) ** SHARPNESS
+        power = min(max(math.sqrt(errors.shape[1]) / 3, LEAST_POWER), GREATEST_POWER)
+        earned = np.minimum(excused / sizes, 1.0) ** power
         merits[:] = earned.mean()
         merits[[record is not None for record in records]] = earned
     return merits + 1e-100

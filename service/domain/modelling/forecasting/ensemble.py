@@ -174,7 +174,9 @@ class _Task:
     def recipes(self, choice: Choice | None) -> Sequence[members.Recipe]:
         if self.method != "models":
             return members.FOR_RARE_VALUES
-        return members.recipes(self.periods, self.history.n, is_straight=bool(choice and _is_straight(choice.fitted)))
+        return members.recipes(
+            self.periods, self.history.periods, self.history.n, is_straight=bool(choice and _is_straight(choice.fitted))
+        )
 
     def by_models(self) -> Ensemble | None:
         choice = _chosen(self.series) if self.method == "models" else None

@@ -13,7 +13,7 @@ from service.domain.numerics.kernels import Floats
 TAIL_DF, TAIL_SCALE = 6.0, 0.9
 TRUSTED_FROM, MOST_TRUST = 200, 0.6  # this many trial errors count as much as the models; errors in a row are alike
 FURTHEST_SEEN = 0.01  # a smaller tail of the trial errors holds too few to measure
-NARROWEST, WIDEST = 0.5, 4.0  # how far the trials may move a limit, as a multiple
+NARROWEST, WIDEST = 0.75, 4.0  # how far the trials may move a limit, as a multiple
 
 
 class Limits(NamedTuple):

@@ -75,8 +75,8 @@ def _seasonal_median(period: float, cycles: int) -> Recipe:
     return Recipe(f"{name} of {period:.6g} with {errors}", structure, period=period, cycles=cycles)
 
 
-def recipes(periods: tuple[float, ...], count: int, is_straight: bool) -> list[Recipe]:
-    """The models for `count` values with these seasons. For a plain line, none that would flatten it."""
+def recipes(periods: tuple[float, ...], expected: tuple[float, ...], count: int, is_straight: bool) -> list[Recipe]:
+    """For `count` values with these seasons and a schedule's `expected` ones. For a line, none that flattens it."""
     shortest = min(periods, default=0.0)
     if 1 < shortest <= LONGEST_ARIMA_SEASON and shortest.is_integer() and count >= 2 * shortest + 8:
         found = [THETA, DAMPED, LINE, DRIFT, _seasonal_arima(int(shortest))]
@@ -87,7 +87,7 @@ def recipes(periods: tuple[float, ...], count: int, is_straight: bool) -> list[R
     if count < MANY_VALUES:
         return found
     found += [SMOOTHED, LEVEL]
-    for period in periods:
+    for period in sorted({*periods, *(period for period in expected if 3 * period <= count)}):
         # The last cycle follows a pattern that changes, and a median of many outvotes its incidents.
         most = int(count / period) - 1
         found += [_seasonal_median(period, cycles) for cycles in sorted({min(k, most) for k in MEDIANS}) if cycles > 0]
