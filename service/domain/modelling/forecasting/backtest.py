@@ -9,7 +9,7 @@ import numpy as np
 from service.domain.analyses.significance import normal_quantile
 from service.domain.deadline import checkpoint
 from service.domain.modelling.attempt import attempt
-from service.domain.modelling.forecasting.baselines import recent_median
+from service.domain.modelling.forecasting.members.baselines import recent_median
 from service.domain.modelling.forecasting.reply import Backtest, BacktestRow
 from service.domain.modelling.prediction import in_forecast_units, not_undone
 from service.domain.modelling.seasons.find import find_seasons

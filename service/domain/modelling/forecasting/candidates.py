@@ -11,8 +11,8 @@ from service.domain.deadline import checkpoint
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.forecasting.combination import REACH, Candidate, Outlook
-from service.domain.modelling.forecasting.members import MANY_VALUES, Recipe, project
-from service.domain.modelling.forecasting.past import Past
+from service.domain.modelling.forecasting.members.past import Past
+from service.domain.modelling.forecasting.members.recipes import MANY_VALUES, Recipe, project
 from service.domain.modelling.terms import Intervention
 from service.domain.numerics.kernels import Floats
 from service.domain.series.inverses import Logarithm, Origin

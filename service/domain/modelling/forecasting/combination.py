@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.domain.modelling.forecasting.scales import Scale
+from service.domain.modelling.forecasting.members.scales import Scale
 from service.domain.numerics.kernels import Floats
 
 REACH = 2.0  # standard deviations: a model's spread is measured here, since a root or logarithm bends it

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from service.domain.modelling.fitting.reply import ForecastRow
-from service.domain.modelling.forecasting.scales import Scale
+from service.domain.modelling.forecasting.members.scales import Scale
 from service.domain.modelling.prediction import future_times
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Analysis, Hidden, MaybeFloat, result, table
@@ -112,7 +112,7 @@ class Forecast(Analysis):
     alpha: float
     """The share of values that should fall outside the intervals."""
     periods: tuple[float, ...]
-    """The seasons that were allowed for, in steps."""
+    """The seasons that were found or given, in steps."""
     minimum: float | None
     """No forecast or limit is below this: the request's, or 0 for a series that is never negative."""
     maximum: float | None

@@ -9,8 +9,8 @@ import numpy as np
 from service.domain.modelling.decomposition.event import Event
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.forecasting.combination import REACH, Outlook
-from service.domain.modelling.forecasting.members import History
-from service.domain.modelling.forecasting.scales import Scale, back_from, onto
+from service.domain.modelling.forecasting.members.recipes import History
+from service.domain.modelling.forecasting.members.scales import Scale, back_from, onto
 from service.domain.modelling.terms import regressor_terms
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
@@ -55,6 +55,7 @@ class Past:
     events: Sequence[Event] = ()
     # What the events' sizes must be multiplied by to be in the units of the values; None if they are of logarithms.
     event_unit: float | None = 1.0
+    is_straight: bool = False  # the values keep close to a line, or to a few in turn
 
     def _start(self, origin: int) -> int:
         return max(origin - max(WINDOW, round(CYCLES * max(self.periods, default=0))), 0)
@@ -70,7 +71,7 @@ class Past:
                 continue
             if event.kind == "level_shift" and first > 0:
                 values[:first] += self._height(event)
-            elif event.kind == "trend_break" and since > SETTLED and origin >= FEWEST_TO_BEND:
+            elif event.kind == "trend_break" and since > SETTLED and (self.is_straight or origin >= FEWEST_TO_BEND):
                 bends.append(first)
             elif event.kind in ("spike", "burst", "flatline"):
                 is_over = event.stop < origin

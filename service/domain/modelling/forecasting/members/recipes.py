@@ -12,7 +12,7 @@ import numpy as np
 from service.domain.gate import Trend
 from service.domain.modelling.estimation.polynomials import points_at
 from service.domain.modelling.fitted import FittedModel
-from service.domain.modelling.forecasting.baselines import average_patterns, recent_median
+from service.domain.modelling.forecasting.members.baselines import average_patterns, recent_median
 from service.domain.modelling.lazy import lazy
 from service.domain.modelling.specification import Specification
 from service.domain.modelling.structure import Structure
@@ -23,6 +23,7 @@ from service.domain.series.series import Series
 LONGEST_ARIMA_SEASON = 24  # the filter takes time in the square of the period
 MANY_VALUES = 300  # from here the trials can tell models apart, so it pays to offer more kinds
 MEDIANS = (1, 5, 21)  # cycles
+FEWEST_CYCLES = 1.4  # a season is found in two cycles, and the trials of it start earlier
 WEIGHTS = (0.1, 0.15, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)  # of the newest value in a smoothed level
 SMOOTHING = np.array([[weight - 1] for weight in WEIGHTS])
 SLOW = np.array([[weight - 1] for weight in (0.01, 0.03, 0.05)])
@@ -89,7 +90,7 @@ def recipes(periods: tuple[float, ...], expected: tuple[float, ...], count: int,
     found += [SMOOTHED, LEVEL]
     for period in sorted({*periods, *(period for period in expected if 3 * period <= count)}):
         # The last cycle follows a pattern that changes, and a median of many outvotes its incidents.
-        most = int(count / period) - 1
+        most = int(count / period - FEWEST_CYCLES + 1)
         found += [_seasonal_median(period, cycles) for cycles in sorted({min(k, most) for k in MEDIANS}) if cycles > 0]
     return found
 
@@ -106,7 +107,7 @@ class History:
 
     @lazy
     def patterns(self) -> list[Floats]:
-        periods = tuple(period for period in self.periods if 2 * period <= len(self.values) + 1)
+        periods = tuple(period for period in self.periods if FEWEST_CYCLES * period <= len(self.values))
         return average_patterns(self.values, periods, self.horizon, self.swells)
 
     def baseline(self, recipe: Recipe) -> Floats:

@@ -1,0 +1,1 @@
+"""The simple models that are averaged with the chosen one, and the history as they see it."""
