@@ -19,7 +19,7 @@ from service.domain.modelling.choice.differences import Differences, seasonal_pa
 from service.domain.modelling.choice.orders import Ranking, choose_seasonal
 from service.domain.modelling.decomposition.decompose import Decomposition, decompose
 from service.domain.modelling.decomposition.event import Event
-from service.domain.modelling.estimation import garch
+from service.domain.modelling.estimation import garch, starts
 from service.domain.modelling.estimation.search import SEARCH_VALUES
 from service.domain.modelling.fitted import Criteria, FittedModel, NoiseKind
 from service.domain.modelling.specification import Specification
@@ -133,7 +133,7 @@ def _passing(ranking: Ranking) -> Structure:
 def _fit(series: Series, others: Sequence[terms.Term], ranking: Ranking) -> FittedModel:
     structure, trials = _passing(ranking), ranking.trials
     specification = Specification(series, structure, trials.specification.trend, others)
-    if structure.is_seasonal or specification.design.is_wide or series.n > SEARCH_VALUES:
+    if structure.is_seasonal or specification.design.is_wide or series.n > starts.LONG:
         return FittedModel.of(specification, structure, trials.whole.carried(structure).point)
     return FittedModel.of(specification, structure)
 
