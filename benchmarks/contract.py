@@ -14,10 +14,12 @@ from pathlib import Path
 
 import httpx2
 
+from benchmarks.contract_hooks import answer_as_a_source
 from tests.servers import running
+from tests.sources.servers import stand_in
 
 COUNTER = re.compile(r'lagwise_requests_total\{route="(.*?)",status="(\d+)"\} (\S+)')
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,reply_fits_its_schema"
 
 
 def main():
@@ -28,7 +30,11 @@ def main():
     options = parser.parse_args()
     # Replies of millions of values would take Schemathesis minutes each to check.
     small = {"LAGWISE_MAX_VALUES": "20000", "LAGWISE_MAX_LAGS": "500", "LAGWISE_MAX_HORIZON": "500"}
-    with running(small) as server, tempfile.TemporaryDirectory() as folder:
+    with (
+        stand_in(answer_as_a_source) as source,
+        running(small | {"LAGWISE_SOURCES": f"main=http://{source.address}"}) as server,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
         command += ["--checks", CHECKS, "--max-examples", options.examples, "--seed", options.seed]
         command += ["--phases", options.phases, "--request-timeout", "30", "--suppress-health-check", "all"]

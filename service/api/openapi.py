@@ -29,7 +29,7 @@ REFUSALS = {
     422: "The request is invalid, or has no answer for this data.",
     503: "`busy`: wait as long as Retry-After says. `deadline_exceeded`: ask for less.",
 }
-OF_SOURCES = {502: "The source failed.", 504: "The source took too long."}
+OF_SOURCES = {405: "A GET names no source.", 502: "The source failed.", 504: "The source took too long."}
 BODY = (
     "A JSON object, a bare JSON array of numbers, or a table: delimited text, xlsx, Parquet, Arrow, JSON records or a "
     "Prometheus query_range reply. The kind is told from the bytes, so no Content-Type is needed."
