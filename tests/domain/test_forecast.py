@@ -85,6 +85,12 @@ def test_a_formula_is_continued(values, count):
     assert "exact_formula" in codes(answer)
 
 
+def test_a_forecast_that_overflows_is_refused():
+    with pytest.raises(Unanswerable, match="At step 1019") as refusal:
+        made(2 ** T[:6], 2000)
+    assert refusal.value.advice.options == {"horizon": 1018}
+
+
 def test_a_line_is_continued_across_gaps():
     assert columns(made([1, np.nan, 3, 4, np.nan, 6], 2))[0] == pytest.approx([7, 8])
 

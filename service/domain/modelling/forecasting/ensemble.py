@@ -12,6 +12,7 @@ from service.domain.modelling.forecasting.candidates import Trials, chosen_candi
 from service.domain.modelling.forecasting.combination import REACH, Candidate, Outlook, pool, trial_errors, weigh
 from service.domain.modelling.forecasting.limits import TAIL_DF, Limits, amount_limits, continuous_limits, count_limits
 from service.domain.modelling.forecasting.members.recipes import FOR_RARE_VALUES, recipes
+from service.domain.modelling.forecasting.members.scales import Scale
 from service.domain.modelling.forecasting.reply import WeightedModel
 from service.domain.modelling.forecasting.simple import formula, naive
 from service.domain.modelling.forecasting.subject import ENOUGH, FEWEST_FOR_MODELS, Subject, ValueKind
@@ -54,8 +55,8 @@ class Ensemble:
             return Limits(lower / self.unit, upper / self.unit)
 
 
-def _alone(name: str) -> tuple[WeightedModel]:
-    return (WeightedModel(name=name, weight=1.0, scale="values", chosen=False),)
+def _alone(name: str, scale: Scale = "values") -> tuple[WeightedModel]:
+    return (WeightedModel(name=name, weight=1.0, scale=scale, chosen=False),)
 
 
 def _by_formula(subject: Subject) -> Ensemble | None:
@@ -71,8 +72,8 @@ def _by_formula(subject: Subject) -> Ensemble | None:
 
 
 def _naively(subject: Subject) -> Ensemble:
-    count = subject.history.n
-    if subject.scale == "logarithms" and not subject.history.regressors:
+    count, is_growth = subject.history.n, subject.scale == "logarithms" and not subject.history.regressors
+    if is_growth:
         path, error = naive(np.log(subject.values), subject.horizon, is_short=False)
         outlook = Outlook.between(*(np.exp(path + side * REACH * error) for side in (0, -1, 1)))
     else:
@@ -80,7 +81,8 @@ def _naively(subject: Subject) -> Ensemble:
         path, error = naive(subject.values - effect, subject.horizon, is_short=count < FEWEST_FOR_MODELS)
         outlook = Outlook(path + ahead, error, error)
     df = min(max(count - 1.0, 2.0), TAIL_DF)
-    return Ensemble(method="naive", outlook=outlook, unit=subject.unit, models=_alone("last value with drift"), df=df)
+    models = _alone("last value with drift", "logarithms" if is_growth else "values")
+    return Ensemble(method="naive", outlook=outlook, unit=subject.unit, models=models, df=df)
 
 
 def _candidates(subject: Subject, trials: Trials) -> list[Candidate]:

@@ -63,6 +63,13 @@ def bounded(made: Ensemble, alpha: float, minimum: float | None, maximum: float 
     return np.asarray(np.clip(columns, minimum, math.inf if maximum is None else maximum))
 
 
+def _require_finite(columns: Floats) -> None:
+    if not (finite := np.isfinite(columns).all(axis=0)).all():
+        steps = int(finite.argmin())
+        advice = Advice("Forecast fewer steps", {"horizon": steps}) if steps else None
+        raise Unanswerable("out_of_range", f"At step {steps + 1} the forecast is too large for float64.", advice=advice)
+
+
 def _crossing(rows: tuple[ForecastRow, ...], last: float, threshold: float) -> Crossing:
     direction: Literal["up", "down"] = "up" if threshold >= last else "down"
 
@@ -133,7 +140,9 @@ def forecast(
     horizon = horizon or _default_horizon(series, threshold is not None)
     require_future(series, horizon)
     made, floor = ensemble(series, horizon), _floor(series, minimum, maximum)
-    rows = forecast_rows(series, bounded(made, alpha, floor, maximum))
+    columns = bounded(made, alpha, floor, maximum)
+    _require_finite(columns)
+    rows = forecast_rows(series, columns)
     history = in_forecast_units(series)
     crossing = None if threshold is None else _crossing(rows, float(history.trimmed().values[-1]), threshold)
 
