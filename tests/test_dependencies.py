@@ -21,7 +21,7 @@ def imports_of(file):
 
 def test_undocumented_names_stay_in_one_file_for_each_library_under_an_upper_bound():
     files = {file.name for file in ROOT.glob("service/**/*.py") if any(map(UNDOCUMENTED.match, imports_of(file)))}
-    assert files == {"uvicorn_internals.py", "lanes.py"}
+    assert files == {"uvicorn_internals.py", "packs.py"}
     needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     assert {"uvicorn", "numba", "llvmlite"} <= {need.partition(">")[0] for need in needs if "<" in need}
 

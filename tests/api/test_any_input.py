@@ -105,8 +105,8 @@ def test_any_series(check, options, route):
     @RUNS
     @given(data=st.data(), n=st.integers(1, 12) | st.integers(13, 300))
     def send(data, n):
-        plain = {"series": data.draw(series(n)), **required(route, data.draw(series(n)))}
-        body = data.draw(some_options) | plain
+        plain = {"series": data.draw(series(n)), **required(route, e(n, 2).cumsum().tolist())}
+        body = data.draw(some_options) | plain | required(route, data.draw(series(n)))
         if "regressors" in ANALYSES[route].model_fields and "regressors" not in body:
             body["regressors"] = data.draw(st.dictionaries(st.sampled_from("xyz"), series(n), max_size=2))
         answered.extend(check(f"/v1/{route}", one).is_success for one in (plain, body))
