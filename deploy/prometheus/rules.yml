@@ -2,8 +2,9 @@ groups:
   - name: lagwise
     rules:
       # One ordinary value in 400 is outside its limits, so the alert waits for three in a row.
+      # A steady rate has limits so narrow that scrape jitter passes them, so it also asks for a change of 1%.
       - alert: LagwiseAnomalous
-        expr: lagwise_anomalous == 1
+        expr: lagwise_anomalous == 1 and abs(lagwise_value - lagwise_expected) > 0.01 * abs(lagwise_expected)
         for: 2m
         labels:
           severity: warning
