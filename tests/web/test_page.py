@@ -1,5 +1,8 @@
 """The page on a phone, by keyboard, with a key and behind a proxy; and /docs."""
 
+import re
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -16,45 +19,6 @@ from tests.web.actions import (
     settled,
     watch_plots,
 )
-
-# Swagger UI is driven from inside the page, which is several times quicker than a round trip for each click.
-EXECUTE_EVERY_EXAMPLE = """async () => {
-  const until = async (find) => {
-    for (const last = performance.now() + 30_000; !find(); await new Promise((resume) => setTimeout(resume))) {
-      if (performance.now() > last) throw new Error(`Still waiting for ${find}, after ${sent.at(-1)?.url}`);
-    }
-    return find();
-  };
-  const choose = async (select, value) => {
-    select.value = value;
-    select.dispatchEvent(new Event("change", { bubbles: true }));
-    await new Promise((resume) => setTimeout(resume));
-  };
-  const [sent, send] = [[], window.fetch];
-  window.fetch = async (url, options) => {
-    const reply = await send(url, options);
-    sent.push({ url, body: options.body, status: reply.status });
-    return reply;
-  };
-  for (const block of document.querySelectorAll(".opblock-post")) {
-    block.querySelector(".opblock-summary-control").click();
-    (await until(() => block.querySelector(".try-out__btn"))).click();
-    await until(() => block.querySelector(".execute"));
-    const types = block.querySelector(".opblock-section-request-body .content-type");
-    for (const type of [...types.options].map((option) => option.value)) {
-      await choose(types, type);
-      const examples = () => block.querySelector(".opblock-section-request-body .examples-select select");
-      for (const example of [...(examples()?.options ?? [])].map((option) => option.value)) {
-        await choose(examples(), example);
-        const count = sent.length;
-        (await until(() => block.querySelector(".execute:enabled"))).click();
-        await until(() => sent.length > count);
-      }
-    }
-    block.querySelector(".opblock-summary-control").click();
-  }
-  return sent;
-}"""
 
 
 def test_by_keyboard_alone_on_a_small_dark_phone(page, server, tmp_path):
@@ -149,20 +113,25 @@ def test_the_docs_authorize_and_try_a_request_with_an_option_behind_a_path_prefi
     expect(page.locator(".live-responses-table")).to_contain_text('"method": "box_pierce"')
 
 
+def pared(operation):
+    """Without what takes most of Swagger UI's time to draw, and has no part in what it sends."""
+    fills_itself = re.compile(r"'(default|examples?)':|'required': True")
+    named_by_titles = ("column", "other", "regressors")
+    parameters = [
+        one for one in operation["parameters"] if fills_itself.search(str(one)) or one["name"] in named_by_titles
+    ]
+    bodies = {kind: body | {"schema": {}} for kind, body in operation["requestBody"]["content"].items()}
+    return {"parameters": parameters, "requestBody": {"content": bodies}, "responses": {}}
+
+
 def test_every_example_of_the_docs_executes(page, server):
     document = page.request.get(f"{server}/openapi.json").json()
-    posts = [path["post"] for path in document["paths"].values() if "post" in path]
-    bodies = [body for post in posts for body in post["requestBody"]["content"].values()]
-    # Drawing the schemas is most of Swagger UI's time, and has no part in what it sends.
-    del document["components"]["schemas"]
-    for path in document["paths"].values():
-        for operation in path.values():
-            operation["responses"] = {}
-    for body in bodies:
-        body["schema"] = {}
+    posts = {path: pared(methods["post"]) for path, methods in document["paths"].items() if "post" in methods}
+    document |= {"paths": {path: {"post": post} for path, post in posts.items()}, "components": {}, "tags": []}
     page.route("**/openapi.json", lambda route: route.fulfill(json=document))
     page.goto(f"{server}/docs/")
     expect(page.locator(".opblock-post")).to_have_count(len(posts))
-    sent = page.evaluate(EXECUTE_EVERY_EXAMPLE)
+    sent = page.evaluate(Path(__file__).with_name("execute_examples.js").read_text())
     assert [one["url"] for one in sent if one["status"] != 200] == []
+    bodies = [body for post in posts.values() for body in post["requestBody"]["content"].values()]
     assert len({(one["url"], one["body"]) for one in sent}) == sum(len(body.get("examples", ())) for body in bodies)
