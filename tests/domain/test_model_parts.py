@@ -62,7 +62,6 @@ def test_a_seasonal_path_is_scipys_filter():
     innovations = np.random.default_rng(0).standard_normal(60)
     path = simulate(Model(**INTEGRATED | {"drift": 0}), innovations=innovations).paths[0]
     assert_allclose(path, signal.lfilter(MA, polymul(AR, [1, -1, 0, -1, 1]), innovations))
-    assert_allclose(arma.differencing(1, 1, 3), [1, 0, 1, -1])
 
 
 def test_seasonal_theory_is_that_of_statsmodels():

@@ -71,6 +71,12 @@ def test_the_verdict_on_the_sheet_is_that_of_the_json(client, route, field):
     assert post(client, route, body).json()[field] in " ".join(texts(post(client, route, body, format="svg")))
 
 
+def test_a_diagnosis_names_only_the_peaks_of_its_season(client):
+    model = Model(ar=[0.8], cycles=[{"period": 12, "cos": [9, 5], "sin": [0, 0]}])
+    shown = texts(post(client, "diagnose", {"series": simulate(model, 240, seed=1).paths[0].tolist()}, format="svg"))
+    assert {text for text in shown if text.endswith(" steps") and text[0].isdigit()} == {"12 steps", "6 steps"}
+
+
 def test_the_sheets_of_a_model(client):
     body = {"model": {"ar": [0.5], "ma": [0.4]}}
     simulated = texts(post(client, "simulate", body | {"shocks": [{"t": 3, "size": 9}]}, format="svg"))

@@ -29,14 +29,6 @@ def multiplied_ar(ar: ArrayLike, seasonal_ar: ArrayLike, period: int) -> Floats:
     return 0.0 - multiplied_ma(np.negative(ar), np.negative(seasonal_ar), period)
 
 
-def differencing(d: int, seasonal_d: int = 0, period: int = 1) -> Floats:
-    """c[1..] of 1 - c[1] z - … = (1 - z)^d (1 - z^period)^seasonal_d: Y(t) = c[1] Y(t-1) + … + its difference."""
-    coefficients = np.empty(0)
-    for lag in [1] * d + [period] * seasonal_d:
-        coefficients = multiplied_ar(coefficients, [1.0], lag)
-    return coefficients
-
-
 def integrate(values: Floats, lag: int) -> None:
     """Undo a difference at `lag`, in place along the last axis, from zeros before the first value."""
     for phase in range(min(lag, values.shape[-1])):

@@ -79,7 +79,7 @@ def volatility(result: Volatility, series: Series) -> Sheet:
 
 
 def spectrum(result: Spectrum, series: Series) -> Sheet:
-    rows = [[panels.periodogram_panel(result, series, "Power")]]
+    rows = [[panels.periodogram_panel(result, series, "Power", result.rows)]]
     return Sheet(f"Periodogram of {name_of(series)}", facts(series), result.whiteness.conclusion, rows)
 
 

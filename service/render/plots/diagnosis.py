@@ -14,10 +14,17 @@ from service.render.plots.sheet import Panel, Sheet
 TAKEN_OUT = {("diff",): " of differences", ("diff", "diff"): " of second differences", ("detrend",): " about the trend"}
 
 
-def _view_rows(views: Views, is_seasonal: bool) -> list[list[Panel]]:
+def _is_harmonic(frequency: float, period: float, length: int) -> bool:
+    """To within the distance between two Fourier frequencies."""
+    return abs(frequency - max(round(frequency * period), 1) / period) < 1 / length
+
+
+def _view_rows(views: Views, periods: tuple[float, ...]) -> list[list[Panel]]:
     of = TAKEN_OUT.get(views.taken_out, "")
     # Any autocorrelation has peaks that white noise would not, so only a season's are named.
-    last = [panels.periodogram_panel(views.spectrum, views.series, f"Periodogram{of}", is_seasonal)]
+    length = len(views.series.values)
+    named = [peak for peak in views.spectrum.rows if any(_is_harmonic(peak.frequency, one, length) for one in periods)]
+    last = [panels.periodogram_panel(views.spectrum, views.series, f"Periodogram{of}", named)]
     if views.volatility:
         squares = panels.size_panels(views.volatility)[1]
         if views.taken_out:
@@ -31,7 +38,7 @@ def diagnosis_sheet(result: Diagnosis, series: Series) -> Sheet:
     history.marks += event_marks(result._stages.decomposition.events, history.marks[0].x, series.values)
     rows = [[history]]
     with contextlib.suppress(Unanswerable):  # an exact line, say, leaves nothing more to draw
-        rows += _view_rows(result.views(), result.process == "seasonal")
+        rows += _view_rows(result.views(), result.periods)
     title = f"{panels.name_of(series, 'Verdict')}: {result.headline}"
     return Sheet(title, panels.facts(series), result.summary, rows)
 

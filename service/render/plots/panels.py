@@ -7,7 +7,7 @@ import numpy as np
 
 from service.domain.analyses.acf import Acf
 from service.domain.analyses.portmanteau import Portmanteau
-from service.domain.analyses.spectrum import Spectrum
+from service.domain.analyses.spectrum import Peak, Spectrum
 from service.domain.analyses.volatility import Volatility
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
@@ -160,14 +160,15 @@ def size_panels(result: Volatility) -> list[Panel]:
     ]
 
 
-def periodogram_panel(result: Spectrum, series: Series, title: str, name_peaks: bool = True) -> Panel:
+def periodogram_panel(result: Spectrum, series: Series, title: str, named: Sequence[Peak]) -> Panel:
+    """Those of the peaks `named` that are significant, and repeat, get their period as a label."""
     # The power of a very large or very small series is past float64, though its logarithm is not.
     heights = np.log10(result._relative_power) + result._log10_variance
     heights = np.maximum(heights, heights.max() - DEEPEST_TROUGH)
     marks: list[Mark] = [Line(result.frequency, heights), level(result._log10_variance, "ink", "white noise")]
     longest = len(series.values) / LEAST_REPEATS
-    peaks = [peak for peak in result.rows if peak.p_value < result.whiteness.alpha and peak.period <= longest]
-    if peaks and name_peaks:
+    peaks = [peak for peak in named if peak.p_value < result.whiteness.alpha and peak.period <= longest]
+    if peaks:
         places = np.round(column(peaks, "frequency") * len(series.values)).astype(np.intp) - 1
         texts = [peak.period_text or f"{peak.period:,.1f} steps".replace(".0 ", " ") for peak in peaks]
         marks.append(Callouts(result.frequency[places], heights[places], texts, colour="accent", label="peak period"))
