@@ -41,7 +41,7 @@ VALUES_PER_PAUSE, LONGEST_PAUSE = 200, 12
 
 def longest_burst(count: int) -> int:
     """What lasts longer than this is a change of level."""
-    return max(count // 10, 3)
+    return max(count // 10, min(count // 4, 6), 3)
 
 
 class _View(NamedTuple):

@@ -8,11 +8,7 @@ from numpy.typing import NDArray
 
 from service.domain.modelling.decomposition.event import LASTING, Event
 from service.domain.modelling.decomposition.excursions import Excursions, merged
-from service.domain.modelling.decomposition.lasting.changes import (
-    Trend,
-    broken_trend,
-    variance_shifts,
-)
+from service.domain.modelling.decomposition.lasting.changes import Trend, broken_trend, variance_shifts
 from service.domain.modelling.decomposition.prediction import expectations
 from service.domain.modelling.decomposition.robust import Observed, median_slope, usual_move
 from service.domain.modelling.decomposition.seasonal.patterns import (
@@ -77,9 +73,8 @@ def _is_on_the_way(event: Event, shift: Event) -> bool:
 def _parts(values: Floats, times: Floats, pattern: Pattern, spreads: Floats, grain: float, alpha: float) -> Parts:
     places, rest = np.flatnonzero(values == values), values - pattern.values
     noisiness = (pattern.noisiness * spreads)[places]
-    trend = _trend(
-        Observed(values=rest[places], times=times[places], noisiness=noisiness, grain=grain), times, places, alpha
-    )
+    observed = Observed(values=rest[places], times=times[places], noisiness=noisiness, grain=grain)
+    trend = _trend(observed, times, places, alpha)
     events = [event.among(places) for event in trend.changes + trend.bursts]
     rest -= trend.level
     for event in events:

@@ -19,6 +19,7 @@ from service.domain.modelling.decomposition.tails import fit_tail
 from service.domain.numerics.kernels import Floats
 
 GROWTH, PARABOLA = 2, 3  # further forms, which with the line let a smooth curve be no event
+SLOWEST_GROWTH, FASTEST_GROWTH = 0.5, 25.0  # logarithms; the parabola serves below, and a ramp above
 MOST_BLOCKS = 360  # a longer series is searched as this many means
 FEWEST_BLOCKS = 12
 SHORTEST_LEVEL = 4
@@ -38,7 +39,7 @@ NEARBY = 64  # blocks on each side within which a change's place is settled
 
 
 class Shape(NamedTuple):
-    """A step or ramp from a position, a parabola, or growth by a factor of exp(position) over the series."""
+    """A step or ramp from a position, a parabola, or growth by a factor of exp(position / 100) in all."""
 
     form: int
     position: int
@@ -47,7 +48,11 @@ class Shape(NamedTuple):
         """Its height at any times, where the series was observed at `times`."""
         if self.form in (GROWTH, PARABOLA):
             share = (when - float(times[-1])) / float(times[-1] - times[0])
-            return np.exp(self.position * share) if self.form == GROWTH else (share + 0.5) ** 2
+            return (
+                np.exp(self.position / 100 * (share + (self.position < 0)))
+                if self.form == GROWTH
+                else (share + 0.5) ** 2
+            )
         since = when - float(times[self.position])
         return (since >= 0).astype(np.float64) if self.form == STEP else np.maximum(since, 0.0)
 
@@ -57,7 +62,17 @@ class Shape(NamedTuple):
 
 
 LINE = Shape(RAMP, 0)
-CURVES = (LINE, Shape(PARABOLA, 0), Shape(GROWTH, 2), Shape(GROWTH, 5))
+
+
+def _curves(values: Floats) -> list[Shape]:
+    """The line, a parabola, and the exponential that passes through the means of the three thirds, if one does."""
+    first, middle, last = block_means(values, len(values) // 3)[-3:].tolist()
+    curves = [LINE, Shape(PARABOLA, 0)]
+    if (last - middle) * (middle - first) > 0:
+        rate = 3 * math.log((last - middle) / (middle - first))
+        if SLOWEST_GROWTH < abs(rate) < FASTEST_GROWTH:
+            curves.append(Shape(GROWTH, round(100 * rate)))
+    return curves
 
 
 class Piece(NamedTuple):
@@ -126,6 +141,7 @@ class _Search:
         self.offset = len(values) % self.width
         self.means, self.centers = block_means(values, self.width), block_means(times, self.width)
         self.count, self.tries = len(self.means), TRIES * self.width
+        self.curves = _curves(self.means)
         self.bar = 2 * math.log(self.tries / alpha)
         self.least_variance = grain**2 / (12 * self.width)
 
@@ -151,7 +167,7 @@ class _Search:
     def best_of(self, candidates: list[Shape]) -> dict[Shape, float]:
         """The best set of these shapes and the curves, with twice the log likelihood that each gains."""
         checkpoint()
-        shapes = list(dict.fromkeys([*self.jumps, *CURVES, *candidates]))[: max(self.count // 2, 1)]
+        shapes = list(dict.fromkeys([*self.jumps, *self.curves, *candidates]))[: max(self.count // 2, 1)]
         costs = np.array([self.bar if shape.is_change else CURVE_COST * self.bar for shape in shapes])
         if LINE in shapes:
             costs[shapes.index(LINE)] = math.log(self.count)
@@ -165,9 +181,9 @@ class _Search:
         # no line gets no credit for that, or any slope that wanders away from zero would pass for one.
         if LINE not in kept and any(shape.form == RAMP for shape in kept):
             costs[0] = 0.0
-        rows = np.array([*range(len(CURVES)), len(shapes)])
+        rows = np.array([*range(len(self.curves)), len(shapes)])
         pairs = (rows[:, None] * (len(shapes) + 1) + rows).reshape(-1)
-        return kept if score < select(products[pairs], charges, costs[: len(CURVES)], self.count - 1.0)[0] else {}
+        return kept if score < select(products[pairs], charges, costs[: len(self.curves)], self.count - 1.0)[0] else {}
 
     def moved(self, shapes: list[Shape]) -> list[Shape]:
         """Each change at its best position among the single values, now that its neighbours are known."""
