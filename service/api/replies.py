@@ -15,7 +15,7 @@ from service.domain.results import Analysis, result
 from service.domain.series.series import Series
 from service.errors import Refusal, Unanswerable
 from service.render import plots, table
-from service.render.json import to_json
+from service.render.json import LONGEST_AT_ONCE, long_to_json, to_json
 from service.render.prometheus import to_gauges
 from service.settings import Limits
 
@@ -65,7 +65,8 @@ def chosen_format(request: Drawable | ManySeries, accept: str) -> str:
 
 def of_result(outcome: object, series: Series | None, request: Drawable, chosen: str) -> Reply:
     if chosen == "json":
-        content = to_json(outcome)
+        may_be_long = series is None or len(series.values) > LONGEST_AT_ONCE
+        content = long_to_json(outcome) if may_be_long else to_json(outcome)
     elif chosen in PICTURES:
         content = plots.draw(outcome, series, chosen, request.width, request.height, request.theme)
     else:

@@ -166,3 +166,14 @@ def test_times_come_back_as_they_were_sent(client, time):
     stored = pl.read_parquet(client.post("/v1/transform?format=parquet", json=body).content)["time"]
     assert stored.dtype != pl.String
     assert [str(one).replace(" ", "T").replace("+00:00", "Z") for one in stored] == list(map(str, time))
+
+
+@pytest.mark.parametrize(("n", "paths"), [(25, 1), (25, 3), (3, 10), (2, 2)])
+def test_json_written_in_parts_is_the_same(client, monkeypatch, n, paths):
+    calls = [
+        ("/v1/simulate", {"n": n, "paths": paths, "seed": 1, "include_innovations": True}),
+        ("/v1/theory", {"times": list(range(1, n + 1))}),
+    ]
+    whole = [client.post(path, json=body).content for path, body in calls]
+    monkeypatch.setattr("service.render.json.LONGEST_AT_ONCE", 10)
+    assert [client.post(path, json=body).content for path, body in calls] == whole
