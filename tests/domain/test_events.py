@@ -105,6 +105,14 @@ def test_a_variance_shift_sets_the_yardstick_on_each_side():
     assert (spike.kind, spike.start) == ("spike", 100)
 
 
+def test_growth_alone_is_no_break_but_a_change_of_growth_is():
+    prices = [np.exp((0.004 + 0.018 * noise(seed=seed)).cumsum()) for seed in range(200)]
+    misled = [price for price in prices if {event.kind for event in found(price)} & {"trend_break", "variance_shift"}]
+    assert len(misled) <= 0.05 * len(prices)
+    peaked = np.exp(0.01 * np.minimum(T, 600 - T) + 0.02 * noise())
+    assert any(event.kind == "trend_break" and abs(event.start - 300) < 25 for event in found(peaked))
+
+
 def test_the_nile_fell_in_1899():
     """Cobb (1978) dates the change; the size is the difference of the two means."""
     flow = nile.load().data["volume"].to_numpy(float, copy=True)

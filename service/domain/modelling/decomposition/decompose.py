@@ -7,6 +7,7 @@ import numpy as np
 
 from service.domain.gate import Alpha, gate
 from service.domain.modelling.decomposition.event import LASTING, Event
+from service.domain.modelling.decomposition.excursions import longest_burst
 from service.domain.modelling.decomposition.lasting.changes import (
     distinct,
     with_durations,
@@ -15,14 +16,18 @@ from service.domain.modelling.decomposition.parts import settled_parts, spread_f
 from service.domain.modelling.decomposition.robust import local_size, quantile
 from service.domain.modelling.decomposition.runs import flatlines, gaps, silences
 from service.domain.modelling.decomposition.tails import Tail, fit_tail
+from service.domain.modelling.logarithm import wants_log
 from service.domain.modelling.seasons.find import Season, find_seasons
 from service.domain.numerics.kernels import Floats
 from service.domain.results import read_only
 from service.domain.series.series import Series
+from service.domain.series.transforms import apply
 
 FEWEST_VALUES = 6
 ROUNDING = 1e-7  # of the standard deviation
 BAND_SHARE = 0.05  # of alpha: the chance that an ordinary value is outside its limits
+MADE_BY_GROWTH = ("trend_break", "variance_shift")
+LENIENCE = 4  # times alpha, for a test that only confirms another
 LONG = 500  # from this length, one ordinary value more changes nothing that is found
 
 
@@ -129,7 +134,7 @@ def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
     local = np.maximum(local_size(errors), 1.0)
     tail = fit_tail(errors / local, grain)
     expected = mean + scale * (parts.pattern.values + parts.level + parts.guesses)
-    found = distinct(parts.events, count) + flat
+    found = _beyond_growth(distinct(parts.events, count), series, alpha) + flat
     found = [_measured(event, series.values, expected, scale, tail.spread) for event in found]
     events = [replace(event, ongoing=event.stop == count) for event in with_durations(found + holes, count)]
     noise = parts.pattern.optimism * parts.widths * spreads * np.interp(positions, parts.ordinary, local)
@@ -140,6 +145,20 @@ def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
         noise=read_only(scale * noise),
         tail=tail,
     )
+
+
+def _beyond_growth(events: list[Event], series: Series, alpha: float) -> list[Event]:
+    """Where changes are in proportion to the level, as a price's are, growth alone bends the trend and swells the
+    noise. There, such an event needs a sign near it in the logarithms too."""
+    if not any(event.kind in MADE_BY_GROWTH for event in events) or not wants_log(series):
+        return events
+    logs, reach = apply(series, "log"), longest_burst(len(series.values))
+    signs = [one.start for one in _decomposed(logs, logs, min(LENIENCE * alpha, 0.5)).events if one.kind != "gap"]
+    return [
+        event
+        for event in events
+        if event.kind not in MADE_BY_GROWTH or any(abs(event.start - sign) <= reach for sign in signs)
+    ]
 
 
 def _measured(event: Event, values: Floats, expected: Floats, scale: float, spread: float) -> Event:

@@ -8,9 +8,9 @@ from service.domain.modelling.attempt import attempt
 from service.domain.modelling.check import STRICTER, Check, Doubt, check
 from service.domain.modelling.choice.choose import Choice, choose
 from service.domain.modelling.choice.differences import UnitRoots
-from service.domain.modelling.choice.logarithm import wants_log
 from service.domain.modelling.decomposition.decompose import Decomposition, decompose
 from service.domain.modelling.fitted import FittedModel
+from service.domain.modelling.logarithm import wants_log
 from service.domain.modelling.remarks import CLOSE_CALL
 from service.domain.modelling.structure import Structure
 from service.domain.series.series import Series

@@ -7,11 +7,11 @@ import numpy as np
 
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.choose import Choice, choose
-from service.domain.modelling.choice.logarithm import wants_log
 from service.domain.modelling.decomposition.decompose import decompose
 from service.domain.modelling.forecasting.members.past import Past, least_squares_effect, regressors_effect
 from service.domain.modelling.forecasting.members.scales import Scale, suitable_scale
 from service.domain.modelling.lazy import lazy
+from service.domain.modelling.logarithm import wants_log
 from service.domain.modelling.prediction import in_forecast_units
 from service.domain.modelling.seasons.find import Season, find_seasons
 from service.domain.modelling.terms import Ramp
