@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 
 from service.domain.processes.model import Model
@@ -17,6 +18,10 @@ SECTION = ".workspace:not([hidden])"
 PHONE = {"width": 320, "height": 568}
 # What only someone with a terminal could act on: option=value, a quoted field, a setting or a JSON path.
 CURL_WORDS = re.compile(r"\w=\w|`|LAGWISE_|\bmodel\.\w|\bmax_\w|curl|@")
+BROWSER = os.environ.get("LAGWISE_TEST_BROWSER", "chromium")
+not_in_firefox = pytest.mark.skipif(
+    BROWSER == "firefox", reason="Its driver reports no download, forwards no POST body and sets no colour scheme."
+)
 
 
 def finished(page):

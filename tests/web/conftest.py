@@ -4,7 +4,6 @@ It is Chromium, or Firefox where LAGWISE_TEST_BROWSER is `firefox`. Firefox ESR 
 as 1.58: 1.66 sends it a command that it does not know.
 """
 
-import os
 import shutil
 from urllib.parse import urlsplit
 
@@ -12,6 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import running
+from tests.web.actions import BROWSER
 
 PROGRAMS = {"chromium": ("chromium", "chromium-browser", "google-chrome"), "firefox": ("firefox-esr", "firefox")}
 CHROMIUM_FLAGS = [
@@ -33,12 +33,11 @@ expect.set_options(timeout=20_000)
 # Not for the session: playwright keeps an event loop running in this thread, and other tests start their own.
 @pytest.fixture(scope="module")
 def browser():
-    name = os.environ.get("LAGWISE_TEST_BROWSER", "chromium")
-    path = next(filter(None, map(shutil.which, PROGRAMS[name])), None)
+    path = next(filter(None, map(shutil.which, PROGRAMS[BROWSER])), None)
     if not path:
-        pytest.skip(f"There is no {name} on PATH.")
+        pytest.skip(f"There is no {BROWSER} on PATH.")
     with sync_playwright() as playwright:
-        if name == "firefox":
+        if BROWSER == "firefox":
             yield playwright.firefox.launch(
                 executable_path=path, channel="moz-firefox", firefox_user_prefs=FIREFOX_SETTINGS
             )

@@ -15,6 +15,7 @@ from tests.web.actions import (
     download,
     enter,
     finished,
+    not_in_firefox,
     number,
     paste,
     problem,
@@ -52,6 +53,7 @@ def test_each_example_teaches_its_lesson(page, server):
         assert not CURL_WORDS.search(page.locator("#verdict").inner_text())
 
 
+@not_in_firefox
 def test_every_view_is_in_plain_words_and_its_command_reproduces_it(page, server, tmp_path):
     shown = watch_plots(page)
     page.goto(f"{server}/#analyse?example=prices")
@@ -64,6 +66,7 @@ def test_every_view_is_in_plain_words_and_its_command_reproduces_it(page, server
     assert run_command(page, tmp_path, "csv") == download(page, "CSV")
 
 
+@not_in_firefox
 def test_the_service_reads_what_is_pasted(page, server, tmp_path):
     page.goto(server)
     for text, values in [

@@ -13,6 +13,7 @@ from tests.web.actions import (
     click,
     download,
     enter,
+    not_in_firefox,
     open_model,
     problem,
     run_command,
@@ -21,6 +22,11 @@ from tests.web.actions import (
 )
 
 
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+@not_in_firefox
 def test_by_keyboard_alone_on_a_small_dark_phone(page, server, tmp_path):
     def tab_to(target):
         for _ in range(40):
@@ -29,14 +35,11 @@ def test_by_keyboard_alone_on_a_small_dark_phone(page, server, tmp_path):
                 return
         pytest.fail("Tab never reaches it")
 
-    def overflows():
-        return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
-
     shown = watch_plots(page)
     page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
     page.goto(server)
-    assert not overflows()
+    assert not overflows(page)
     tab_to(page.get_by_role("button", name="Monthly orders"))
     page.keyboard.press("Enter")
     expect(settled(page)).to_be_focused()
@@ -46,11 +49,18 @@ def test_by_keyboard_alone_on_a_small_dark_phone(page, server, tmp_path):
     assert "theme=dark" in settled(page).locator("code").text_content()
     assert run_command(page, tmp_path) == shown()
     choose_view(page, "Regression")
-    assert not overflows()
+    assert not overflows(page)
     page.get_by_role("link", name="Simulate").press("Enter")
     page.get_by_label("Process").select_option("Seasonal ARIMA")
     settled(page)
-    assert not overflows()
+    assert not overflows(page)
+
+
+def test_the_page_fits_a_phone_beside_a_scroll_bar(page, server):
+    page.set_viewport_size(PHONE | {"width": 305})
+    page.goto(f"{server}/#simulate")
+    settled(page)
+    assert not overflows(page)
 
 
 @pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 720}], ids=["phone", "laptop"])
@@ -68,6 +78,7 @@ def test_any_slider_is_in_view_with_its_plot_and_an_error_with_its_field(page, s
     page.get_by_label("Seed").click(trial=True)
 
 
+@not_in_firefox
 def test_a_failed_download_says_so_beside_its_button_until_one_succeeds(page, server):
     page.set_viewport_size(PHONE)
     page.goto(f"{server}/#simulate")
@@ -93,12 +104,14 @@ def test_the_page_asks_for_a_key_and_keeps_it_out_of_the_command(page, locked, t
     assert key not in page.content() + page.url
 
 
+@not_in_firefox
 def test_the_page_works_behind_a_path_prefix_without_its_last_slash(page, server):
     prefix = behind_a_prefix(page, server)
     page.goto(f"{prefix}#simulate", wait_until="commit")
     expect(page.locator("#simulate code")).to_contain_text(f"{prefix}/v1/simulate")
 
 
+@not_in_firefox
 def test_the_docs_authorize_and_try_a_request_with_an_option_behind_a_path_prefix(page, locked):
     url, key = locked
     page.goto(behind_a_prefix(page, url) + "/docs")
