@@ -63,7 +63,7 @@ R_JOBS = {
         "durbin-watson",
         {"alternative": "positive"},
         "dwtest(y ~ 1, exact = TRUE)$p.value",
-        lambda reply, r: abs(reply["p_value"] - r) < 1e-3,
+        lambda reply, r: abs(reply["p_value"] - r) < 5e-3,  # R's own error reaches 0.002 at this length
     ),
 }
 

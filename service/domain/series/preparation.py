@@ -110,6 +110,8 @@ def prepare(
     Without `whole_rows`, the series and each regressor keep their own gaps, if gaps are kept at all.
     """
     length = len(series.values)
+    if series.n and not (series.gaps or steps or series.regressors or series.dropped):
+        return series
     series = _trimmed(series)
     if lost := length - len(series.values):
         series = series.noting("ends_trimmed", f"Missing values at the ends were left out: {lost}.")
