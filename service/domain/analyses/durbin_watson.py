@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft, special
 
 from service.domain.analyses.breusch_godfrey import LagRegression, lag_regression
+from service.domain.analyses.pitfalls import lagged_response_note, refuse_exact_fit
 from service.domain.analyses.significance import (
     ClassicalTest,
     HypothesisTest,
@@ -20,19 +21,17 @@ from service.domain.batch import summary_row
 from service.domain.columns import by_time
 from service.domain.gate import Alpha, Size, Trend, gate
 from service.domain.numerics import quadratic_form
-from service.domain.numerics.kernels import VECTOR, Floats, kernel
-from service.domain.numerics.least_squares import TERMS, LeastSquares, least_squares
+from service.domain.numerics.kernels import Floats
+from service.domain.numerics.least_squares import TERMS, least_squares
 from service.domain.results import Analysis, Columns, Hidden, Note, Table, result, table
 from service.domain.series.series import Series
 from service.domain.series.transforms import CLOSE_GAPS
-from service.errors import Unanswerable, quoted
+from service.errors import Unanswerable
 
 Alternative = Literal["two_sided", "positive", "negative"]
 NULL = "The errors are independent and normal, so their lag-1 autocorrelation is zero."
 ROBUST_NULL = "The lag-1 autocorrelation of the errors is zero."
 CENTRED_WITHIN = 0.01  # of the largest residual: more than rounding the residuals to a few digits would leave
-# A regressor is compared with the response at lags up to a year of months, on a stretch long enough to be sure.
-RESPONSE_LAGS, RESPONSE_STRETCH = 12, 2000
 
 
 @result
@@ -219,47 +218,6 @@ def _bounds_test(
         )
         classical = classical._replace(reject=None, conclusion=conclusion)
     return FirstLag(classical, robust, rho), bounds
-
-
-@kernel(VECTOR, VECTOR)
-def _are_proportional(x: Floats, y: Floats) -> bool:
-    """Whether y rises along a straight line with x, over at least six pairs."""
-    count = 0
-    first_x = first_y = sum_x = sum_y = xx = xy = yy = 0.0
-    for t in range(len(x)):
-        if not math.isnan(x[t] + y[t]):
-            if not count:
-                first_x, first_y = x[t], y[t]
-            u, v = x[t] - first_x, y[t] - first_y
-            count, sum_x, sum_y = count + 1, sum_x + u, sum_y + v
-            xx, xy, yy = xx + u * u, xy + u * v, yy + v * v
-    if count < 6:
-        return False
-    spread = math.sqrt(xx - sum_x * sum_x / count) * math.sqrt(yy - sum_y * sum_y / count)
-    return spread > 0 and xy - sum_x * sum_y / count > (1 - 1e-7) * spread
-
-
-def lagged_response_note(series: Series) -> tuple[Note, ...]:
-    """A warning when a regressor is the response at an earlier time, in any units."""
-    response = series.values[:RESPONSE_STRETCH] / series.largest
-    for name, column in series.regressors.items():
-        regressor = column[:RESPONSE_STRETCH] / (Series(column).largest or 1)
-        for lag in range(1, RESPONSE_LAGS + 1):
-            if _are_proportional(response[:-lag], regressor[lag:]):
-                message = (
-                    f"The regressor {quoted(name)} is the response at lag {lag}. That pulls Durbin-Watson towards 2 "
-                    "and makes its p-value invalid; read the robust test, or a regression's Breusch-Godfrey, instead."
-                )
-                return (Note("lagged_response", message),)
-    return ()
-
-
-def refuse_exact_fit(fitted: LeastSquares) -> None:
-    if fitted.exact:
-        raise Unanswerable(
-            "constant_series",
-            "The regression fits exactly: its residuals are only rounding, so there is nothing to test.",
-        )
 
 
 @gate

@@ -8,14 +8,12 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 from scipy import special
 
-from service.advice import Advice, Option
 from service.domain.analyses.breusch_godfrey import BreuschGodfrey, breusch_godfrey, lag_regression
-from service.domain.analyses.durbin_watson import exact_test, lagged_response_note, refuse_exact_fit
+from service.domain.analyses.durbin_watson import exact_test
 from service.domain.analyses.lags import portmanteau_lags
-from service.domain.analyses.pairs.engle_granger import engle_granger
+from service.domain.analyses.pitfalls import error_notes, lagged_response_note, refuse_exact_fit
 from service.domain.analyses.portmanteau import Portmanteau, ljung_box
 from service.domain.analyses.significance import ClassicalTest
-from service.domain.analyses.unit_root import adf, with_level
 from service.domain.columns import by_time
 from service.domain.deadline import checkpoint
 from service.domain.gate import Alpha, Count, Size, Trend, gate
@@ -31,7 +29,6 @@ from service.errors import Unanswerable
 
 Errors = Literal["iid", "ar1"]
 T = TypeVar("T")
-SPURIOUS_BELOW = 0.6  # Durbin-Watson; unrelated walks pass 0.51 once in a hundred at n = 100 (Engle and Granger, 1987)
 GODFREY_LAGS = 120  # the most by default, as its cost grows with their square: two years of weeks fit
 
 
@@ -203,33 +200,6 @@ def _checks(fitted: LeastSquares, residuals: Series, lags: int | None, model_df:
     return Checks(ClassicalTest(*watson, robust=first.robust), box, godfrey, first.rho, notes)
 
 
-def _spurious_note(series: Series, residuals: Series, trend: Trend, alpha: float) -> list[Note]:
-    """A warning when neither the response nor the residuals can be told from a random walk."""
-    try:
-        response = adf(series, with_level(trend), alpha=alpha)
-        if response.reject or (tied := engle_granger(residuals, len(series.regressors), trend, None, alpha)).reject:
-            return []
-    except Unanswerable:
-        return []
-    message = (
-        f"The regression may be spurious: ADF does not reject a unit root in the response ({response.p}), and "
-        f"Engle-Granger finds not enough evidence of cointegration ({tied.p}). Unrelated series that wander often "
-        "seem related."
-    )
-    options: dict[str, Option] = {"transform": (*series.transform, "diff"), "transform_regressors": True}
-    return [Note("spurious_regression", message, Advice("Regress the differences", options))]
-
-
-def _warnings(series: Series, residuals: Series, trend: Trend, test: ClassicalTest) -> list[Note]:
-    notes = []
-    if test.reject and test.robust.reject:
-        message = "The errors are autocorrelated, so read the Newey-West (HAC) standard errors, not the usual ones."
-        notes.append(Note("autocorrelated_errors", message, Advice("Model the errors", {"errors": "ar1"})))
-    if series.regressors and test.statistic < SPURIOUS_BELOW:
-        notes += _spurious_note(series, residuals, trend, test.alpha)
-    return notes
-
-
 def _p_value(estimate: float, error: float, df: int | None) -> float:
     """From Student's t, or from the normal for maximum likelihood."""
     if not error > 0:
@@ -282,7 +252,7 @@ def regression(
         message = "The tests are on the innovations. The AR(1) fit pulls Durbin-Watson towards 2, so it rarely rejects."
         notes.append(Note("tests_on_innovations", message))
     elif checks.durbin_watson:
-        notes += _warnings(series, residuals, trend, checks.durbin_watson)
+        notes += error_notes(series, residuals, trend, checks.durbin_watson)
     return Regression(
         data=series.data,
         notes=tuple(notes),
