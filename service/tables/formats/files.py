@@ -7,6 +7,7 @@ from bs4.dammit import UnicodeDammit
 from service.domain.results import Note
 from service.errors import Unanswerable, Unreadable, Unsupported
 from service.settings import Limits
+from service.tables.counting import count_lines
 from service.tables.formats.columnar import read_columnar
 from service.tables.formats.delimited import read_delimited
 from service.tables.formats.json.documents import read_json
@@ -71,6 +72,8 @@ def read_table(data: bytes, limits: Limits, sheet: str | None = None, charset: s
         raise Unanswerable("unknown_sheet", "Only an xlsx workbook has sheets. Leave sheet out.", "/sheet")
     if _IS_COLUMNAR(data):
         return read_columnar(data, limits)
+    if len(data) > 2 * limits.max_cells:  # a line holds at least a cell, and is quicker to count than to decode
+        limits.require("max_cells", count_lines(data), "cells")
     text, notes = as_utf8(data, charset)
     table = _read_text(text, limits)
     table.notes += notes
