@@ -181,6 +181,18 @@ def test_a_slow_batch_uses_idle_cores_and_keeps_its_order(cores):
     assert (len({thread for _, thread in outcomes.values()}) > 1) == (cores > 1)
 
 
+def test_helpers_that_only_wait_for_pythons_lock_are_sent_away():
+    def answer(item):
+        started = time.thread_time()
+        while time.thread_time() - started < 0.004:
+            sum(range(1000))
+        return threading.get_ident()
+
+    threads = list(run_batch(answer, {str(item): item for item in range(200)}, Limits(), cores=2).values())
+    assert len(set(threads[:100])) == 2
+    assert len(set(threads[100:])) == 1
+
+
 def test_a_stalled_upload_is_dropped_and_gives_its_memory_back():
     async def scenario():
         transit, chunks = Transit(MIB, Limits(max_body_bytes=MIB, upload_stall_seconds=0.05)), asyncio.Queue()

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from service.api.runtime.watch import Watch, current_watch
 from service.domain.deadline import checkpoint
@@ -16,7 +16,22 @@ Outcome = TypeVar("Outcome")
 # Only kernels release Python's lock, so more threads than this gain nothing, and neither do items quicker than this.
 MOST_HELPERS = 3
 SLOW_ITEM_SECONDS = 0.002
+# Threads that mostly wait for the lock are slower than one. So helpers must show a gain, after this long and this many
+# items, or they are sent away.
+TRIAL_SECONDS, TRIAL_ITEMS, LEAST_GAIN = 0.1, 10, 1.15
 HELPERS = ThreadPoolExecutor(MOST_HELPERS, "lagwise-helper")
+
+
+class _Trial(NamedTuple):
+    """The state of a run when its first helper was called."""
+
+    started: float
+    items_left: int
+    seconds_an_item: float
+
+    def has_failed(self, items_left: int) -> bool:
+        seconds, items = time.monotonic() - self.started, self.items_left - items_left
+        return seconds > TRIAL_SECONDS and items >= TRIAL_ITEMS and seconds * LEAST_GAIN > items * self.seconds_an_item
 
 
 class _Run(Generic[Item, Outcome]):
@@ -27,6 +42,7 @@ class _Run(Generic[Item, Outcome]):
         self.left = deque((name, item) for name, item in items.items() if not isinstance(item, Refusal))
         self.outcomes: dict[str, Outcome | Refusal] = {}
         self.helpers: list[Future[None]] = []
+        self.wants_help = True
 
     def take_one(self) -> None:
         checkpoint()
@@ -41,7 +57,7 @@ class _Run(Generic[Item, Outcome]):
 
     def help(self, watch: Watch, cores_needed: int) -> None:
         with watch.over_this_thread():
-            while self.left and watch.idle_cores() >= cores_needed:
+            while self.left and self.wants_help and watch.idle_cores() >= cores_needed:
                 self.take_one()
 
     def call_helper(self, watch: Watch) -> None:
@@ -52,12 +68,17 @@ class _Run(Generic[Item, Outcome]):
     def finish(self) -> None:
         watch, started = current_watch.get(), time.thread_time()
         try:
-            taken = 0
+            taken, trial = 0, None
             while self.left:
                 self.take_one()
                 taken += 1
-                if watch and time.thread_time() - started > taken * SLOW_ITEM_SECONDS:
+                seconds_an_item = (time.thread_time() - started) / taken
+                if trial and trial.has_failed(len(self.left)):
+                    self.wants_help = False
+                if watch and self.wants_help and seconds_an_item > SLOW_ITEM_SECONDS:
                     self.call_helper(watch)
+                if self.helpers and not trial:
+                    trial = _Trial(time.monotonic(), len(self.left), seconds_an_item)
         finally:
             self.left.clear()
             begun = [helper for helper in self.helpers if not helper.cancel()]
