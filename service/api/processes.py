@@ -57,11 +57,13 @@ class SimulateRequest(ModelRequest):
 
     @property
     def values(self) -> int:
-        return self.paths * (self.n or (DEFAULT_LENGTH if self.innovations is None else len(self.innovations)))
+        """A path shorter than its model still needs a value for each term to start from."""
+        length = self.n or (DEFAULT_LENGTH if self.innovations is None else len(self.innovations))
+        return self.paths * max(length, self.terms)
 
     def demands(self) -> Iterator[Demand]:
         yield from super().demands()
-        yield "max_values", max(self.values, self.paths * self.terms), "values (length times paths)"
+        yield "max_values", self.values, "values (length times paths)"
 
     @property
     def is_brief(self) -> bool:

@@ -159,6 +159,8 @@ def parse(body: bytes, arrays: Collection[str], limits: Limits) -> dict[str, Any
         if items > limits.max_values + OPTION_ITEMS:
             values = items - OPTION_ITEMS
             limits.require("max_values", values / 2 if b'"time"' in body else values, "values")
+        if body.find(b":", len(body) // 2, len(body) // 2 + CHUNK) >= 0:  # the middle of an array of numbers has none
+            limits.require("max_batch_series", body.count(b'":') - OPTION_ITEMS, "names in one JSON object")
     body = _with_nulls_for_nans(body)
     try:
         return _Lifter(body, arrays, limits).document()
