@@ -57,7 +57,7 @@ def headline(stages: Stages) -> str:
         first = counted([event for event in events if event.kind == leading[0].kind])
         return first if title == "unclear" else f"{first}; otherwise {title}"
     if events:
-        return f"{title} and {counted(events)}" if ", with" in title else f"{title}, with {counted(events)}"
+        return f"{title}; also {counted(events)}" if ", with" in title else f"{title}, with {counted(events)}"
     return title
 
 
