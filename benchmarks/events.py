@@ -9,16 +9,14 @@ names, into two parts. `batch` needs R with the forecast package.
 import argparse
 import gzip
 import json
-import os
 import subprocess
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 from scipy.signal import lfilter
 
-from benchmarks.harness import Client, milliseconds, print_row
+from benchmarks.harness import Client, milliseconds, print_row, processor_seconds
 from benchmarks.holdouts import reference_data
 from service import tables
 from service.domain.modelling.decomposition.decompose import decompose
@@ -192,12 +190,6 @@ cat(system.time(for (i in seq_len(ncol(fleet))) tsoutliers(ts(fleet[, i], freque
 """
 
 
-def processor_seconds(server):
-    pids = (server.process.pid, *server.workers)
-    fields = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
-    return sum(int(one[11]) + int(one[12]) for one in fields) / os.sysconf("SC_CLK_TCK")
-
-
 def batch(runs):
     """The whole request against R's loop alone. R is always told the period."""
     print_row("1,000 series of 1,440", "Request", "Its processor time", "R's", "Ratio", header=True)
@@ -209,9 +201,9 @@ def batch(runs):
             theirs = float(subprocess.run(command, input=R_BATCH, capture_output=True, text=True, check=True).stdout)
             body = json.dumps({"series": {f"s{i}": row for i, row in enumerate(fleet.round(4).tolist())}}).encode()
             for told in ("", f"&period={period if period > 1 else 'none'}"):
-                before = processor_seconds(server)
+                before = processor_seconds(server.process.pid)
                 seconds, status, content = Client(server.url).call(f"/v1/batch/events?format=rows{told}", body)
-                ours = processor_seconds(server) - before
+                ours = processor_seconds(server.process.pid) - before
                 assert status == 200, content[:300]
                 name = f"{f'Period {period}' if period > 1 else 'No season'}, {'given' if told else 'not given'}"
                 print_row(name, *map(milliseconds, (seconds, ours, theirs)), f"{theirs / ours:.1f}")

@@ -81,6 +81,15 @@ def megabytes(pid, field="VmRSS"):
     return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
+def processor_seconds(pid):
+    """Of a process and its descendants, over all their threads."""
+    total = 0.0
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        total += int((thread / "schedstat").read_text().split()[0]) / 1e9
+        total += sum(map(processor_seconds, (thread / "children").read_text().split()))
+    return total
+
+
 def reset_peak(pid):
     """Start `VmHWM` again from the memory now in use, and give that."""
     Path(f"/proc/{pid}/clear_refs").write_text("5")

@@ -15,12 +15,21 @@ import random
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.compare import FORMS, ROUTES, applies, requests_for
-from benchmarks.harness import Client, encode, megabytes, milliseconds, print_row, reset_peak, sample, timed
+from benchmarks.harness import (
+    Client,
+    encode,
+    megabytes,
+    milliseconds,
+    print_row,
+    processor_seconds,
+    reset_peak,
+    sample,
+    timed,
+)
 from service.api.analyses import ANALYSES
 from tests.servers import running
 
@@ -94,11 +103,6 @@ def scaling(server, _):
                 times.append(timed(fresh, *request)[0])
                 peaks.append(f"{megabytes(fresh.workers[0], 'VmHWM') - idle:.0f}")
         print_row(f"`{route}`", *map(milliseconds, times), f"{times[1] / times[0]:.1f}x", *peaks)
-
-
-def processor_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def batch(server, _):

@@ -10,19 +10,9 @@ import argparse
 import json
 import math
 import statistics
-from pathlib import Path
 
-from benchmarks.harness import Client, milliseconds, peer, print_row, sample
+from benchmarks.harness import Client, milliseconds, peer, print_row, processor_seconds, sample
 from tests.servers import running
-
-
-def processor_seconds(pid):
-    """Of a process and its descendants, over all their threads."""
-    total = 0.0
-    for thread in Path(f"/proc/{pid}/task").iterdir():
-        total += int((thread / "schedstat").read_text().split()[0]) / 1e9
-        total += sum(map(processor_seconds, (thread / "children").read_text().split()))
-    return total
 
 
 def measure(server, route, body, seconds=0.3):

@@ -4,16 +4,15 @@ python -m benchmarks.scrape --series 1000 --points 1440
 """
 
 import argparse
-import os
 import statistics
 import tempfile
 import time
-from pathlib import Path
 
 import httpx2
 import numpy as np
 from scipy.signal import lfilter
 
+from benchmarks.harness import processor_seconds
 from tests.servers import free_port, running
 from tests.sources.servers import backfill, prometheus
 
@@ -29,11 +28,6 @@ def fleet(count, times):
         if number % 50 == 0:
             values[-3:] += 30
         yield f'load{{job="shop",instance="host-{number}:9100"}}', (times.tolist(), values.tolist())
-
-
-def processor_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def main():
