@@ -86,7 +86,7 @@ def with_staleness(series: Series, end: int, step_seconds: float | None) -> Seri
     """
     if series.time is None or not series.n:
         return series
-    last = len(series.values) - 1 - int(np.isnan(series.values[::-1]).argmin())
+    last = len(series.values) - 1 - series.trailing_gaps
     age = (end - int(series.time.numbers(slice(last, last + 1))[0])) / US_PER_SECOND
     if age < min(2 * (step_seconds or LOOKBACK_SECONDS), LOOKBACK_SECONDS):
         return replace(series, stale=False)

@@ -31,7 +31,7 @@ def _trimmed(series: Series) -> Series:
     trimmed = series.trimmed()
     if trimmed is series:
         return series
-    lost, known = int(np.isnan(series.values[::-1]).argmin()), series.origin.future_regressors
+    lost, known = series.trailing_gaps, series.origin.future_regressors
     future = {
         name: np.concatenate((column[len(column) - lost :], known.get(name, NOTHING)))
         for name, column in series.regressors.items()
@@ -110,8 +110,6 @@ def prepare(
     Without `whole_rows`, the series and each regressor keep their own gaps, if gaps are kept at all.
     """
     length = len(series.values)
-    if series.n and not (series.gaps or steps or series.regressors or series.dropped):
-        return series
     series = _trimmed(series)
     if lost := length - len(series.values):
         series = series.noting("ends_trimmed", f"Missing values at the ends were left out: {lost}.")

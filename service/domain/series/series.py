@@ -114,6 +114,11 @@ class Series:
         return len(self.values) - self.extent[0]
 
     @property
+    def trailing_gaps(self) -> int:
+        """How many gaps follow the last value."""
+        return int(np.isnan(self.values[::-1]).argmin())
+
+    @property
     def largest(self) -> float:
         """The greatest absolute value."""
         return max(-self.extent[1], self.extent[2], 0.0)

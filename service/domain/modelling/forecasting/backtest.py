@@ -86,7 +86,7 @@ def backtest(
         checkpoint()
         before = _cut(sent, origin + lost)
         # A forecast starts at the last value, so after a gap it must reach further.
-        idle = int(np.isnan(before.values[::-1]).argmin())
+        idle = before.trailing_gaps
         own = forecaster(prepare(before, series.transform, "keep", transform_regressors), idle + horizon)[:, idle:]
         history = prepare(replace(before, regressors={}), not_undone(series))
         padded = np.append(history.values * unit, np.full(idle + history.origin.overhang, np.nan))

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from service.domain.modelling.decomposition.robust import quantile
 from service.domain.numerics.kernels import Floats
+from service.domain.series.inverses import interpolated
 from service.domain.series.series import Series
 
 SAMPLE = 4096  # a median or a scale is taken from about this many values
@@ -18,17 +20,12 @@ RIDGE = 1e-6  # keeps the autoregression from cancelling an exact sinusoid
 ORDINARY = 3.5  # standard deviations: nothing smaller is clipped
 
 
-def _median(values: Floats) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
-
-
 def tamed(series: Series) -> Floats | None:
     """The values with gaps bridged and tails compressed, so that no spike or shift dominates. None for a line."""
     standard = series.centered()
     values = standard.z
     if series.gaps:
-        missing = np.isnan(series.values)
-        values[missing] = np.interp(np.flatnonzero(missing), np.flatnonzero(~missing), values[~missing])
+        values = interpolated(np.where(np.isnan(series.values), np.nan, values))
     changes = values[1:] - values[:-1]
     if (changes.max() - changes.min()) * standard.scale <= series.resolution:
         return None
@@ -37,9 +34,10 @@ def tamed(series: Series) -> Floats | None:
     if 0 < limit < sizes.max():
         values = np.concatenate(([0.0], np.clip(changes, -limit, limit).cumsum()))
     # Every so many values would all fall on one phase of a season, so the sample is of the latest.
-    values -= _median(values[-SAMPLE:])
+    values -= quantile(values[-SAMPLE:], 0.5)
     deviations = np.abs(values[-SAMPLE:])
-    scale = max(_median(deviations), 0.2 * float(deviations.mean())) or 1.0  # the median is 0 if most values are equal
+    # The median is 0 if most values are equal.
+    scale = max(quantile(deviations, 0.5), 0.2 * float(deviations.mean())) or 1.0
     return np.arcsinh(values / (LINEAR_WITHIN * scale))
 
 
