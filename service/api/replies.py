@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
+import orjson
 import polars as pl
 
 from service.api.negotiation import preferred
 from service.api.problems import Problem, problem_of
 from service.api.requests import Drawable, ManySeries, Request
 from service.domain.batch import Labels, Row, label_columns
-from service.domain.results import Analysis, result
+from service.domain.results import result
 from service.domain.series.series import Series
 from service.errors import Refusal, Unanswerable
 from service.render import plots, table
@@ -74,11 +75,13 @@ def of_result(outcome: object, series: Series | None, request: Drawable, chosen:
     return Reply(content, MEDIA_TYPES[chosen])
 
 
-def of_batch(results: Mapping[str, Analysis | Refusal], summary: Sequence[Row], chosen: str) -> Reply:
+def of_batch(results: Mapping[str, bytes | Refusal], summary: Sequence[Row], chosen: str) -> Reply:
+    """The summary as a table, or as JSON beside the results, which are already written."""
     if chosen != "json":
         return Reply(TABLE_WRITERS[chosen](summary), MEDIA_TYPES[chosen])
-    each: dict[str, Any] = {
-        name: Failure(problem_of(one)) if isinstance(one, Refusal) else one for name, one in results.items()
+    each = {
+        name: Failure(problem_of(one)) if isinstance(one, Refusal) else orjson.Fragment(one)
+        for name, one in results.items()
     }
     return Reply(to_json({"results": each, "rows": summary}), MEDIA_TYPES[chosen])
 

@@ -24,6 +24,7 @@ from service.domain.results import Analysis
 from service.domain.series.series import Series
 from service.errors import Refusal, Unanswerable
 from service.render import plots, table
+from service.render.json import to_json
 from service.settings import Limits
 from service.sources.window import Window, window_of
 
@@ -94,11 +95,23 @@ def analyze(model: type[S], incoming: Incoming, limits: Limits, answer: Answer[S
     return (yield from answering)
 
 
+class _Answered(NamedTuple):
+    """What a batch keeps of a result. Writing it at once frees its memory, and finds it still in the cache."""
+
+    row: batch.Row
+    content: bytes  # its JSON, if the reply is to hold that
+
+
+def _row(request: Options, result: Analysis) -> batch.Row:
+    row = batch.summary_row(result)
+    row.update(request.headline(result))
+    return row
+
+
 def _summary(
-    request: Options, found: Mapping[str, Series | Refusal], results: Mapping[str, Analysis | Refusal]
+    request: Options, found: Mapping[str, Series | Refusal], rows: Mapping[str, batch.Row | Refusal]
 ) -> list[batch.Row]:
-    rows = batch.summarize(results, request.headline, request.rank, getattr(request, "alpha", 0.05))
-    return batch.with_freshness(rows, found)
+    return batch.with_freshness(batch.summarize(rows, request.rank, getattr(request, "alpha", 0.05)), found)
 
 
 def answer_one(request: SingleRequest, file: File | Fetched | None, accept: str, limits: Limits) -> Answering:
@@ -115,7 +128,7 @@ def answer_one(request: SingleRequest, file: File | Fetched | None, accept: str,
     checkpoint()
     if chosen == "prometheus":
         found = {series.column or "": series}
-        summary = _summary(request, found, dict.fromkeys(found, result))
+        summary = _summary(request, found, dict.fromkeys(found, _row(request, result)))
         return replies.of_gauges(summary, batch.labels_of(found), limits)
     return replies.of_result(result, series, request, chosen)
 
@@ -134,18 +147,23 @@ def answer_many(request: BatchRequest, file: File | Fetched | None, accept: str,
     height = max(values, rows) if is_stacked else len(found)
     limits.require("max_cells", height * len(set().union(*labels.values())), "cells (rows times labels)", Unanswerable)
 
-    def answer(series: Series) -> Analysis:
+    def result_of(series: Series) -> Analysis:
         return worded(request.run(request.prepared(request.scheduled(series))))
+
+    def answer(series: Series) -> _Answered:
+        result = result_of(series)
+        return _Answered(_row(request, result), to_json(result) if chosen == "json" else b"")
 
     # No checkpoint follows `run_each`: what was finished by the deadline is to be sent.
     if is_stacked:
-        frames = run_each(lambda series: table.to_frame(table.table_of(answer(series), request.table)), found)
+        frames = run_each(lambda series: table.to_frame(table.table_of(result_of(series), request.table)), found)
         return replies.of_frames(frames, labels, chosen)
-    results = run_each(answer, found)
-    summary = _summary(request, found, results)
+    answers = run_each(answer, found).items()
+    summary = _summary(request, found, {name: one if isinstance(one, Refusal) else one.row for name, one in answers})
     if chosen == "prometheus":
         return replies.of_gauges(summary, labels, limits)
-    return replies.of_batch(results, batch.with_labels(summary, labels), chosen)
+    contents = {name: one if isinstance(one, Refusal) else one.content for name, one in answers}
+    return replies.of_batch(contents, batch.with_labels(summary, labels), chosen)
 
 
 def run_model(model: type[SimulateRequest | TheoryRequest], incoming: Incoming, limits: Limits) -> Work:

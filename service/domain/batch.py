@@ -7,8 +7,7 @@ from itertools import chain, count
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
-import numpy as np
-from scipy.stats import false_discovery_control
+from statsmodels.stats.multitest import fdrcorrection
 
 from service.advice import Advice
 from service.domain.analyses.significance import HypothesisTest
@@ -24,11 +23,10 @@ OF_A_TEST = ("statistic", "p_value", "reject")
 
 
 class _Group(NamedTuple):
-    """Some single values of a result: the path to the part that has them, their fields, and their columns."""
+    """Some single values of a result: the path to the part that has them, and each one's column and field."""
 
     path: tuple[str, ...]
-    fields: Sequence[str]
-    columns: Sequence[str]
+    columns: Sequence[tuple[str, str]]
 
 
 def _alternatives(hint: Any) -> list[Any]:
@@ -47,7 +45,7 @@ def _groups(kind: type, path: tuple[str, ...]) -> Iterator[_Group]:
         fields = list(OF_A_TEST)
     else:
         fields = [name for name, hint in hints.items() if _is_scalar(hint) and (path or name not in LEFT_OUT)]
-    yield _Group(path, fields, ["_".join((*path, field)) for field in fields])
+    yield _Group(path, [("_".join((*path, field)), field) for field in fields])
     for name, hint in hints.items():
         part = _alternatives(hint)[0]
         if not (isinstance(part, type) and is_dataclass(part)) or part in (Data, Advice):
@@ -58,20 +56,20 @@ def _groups(kind: type, path: tuple[str, ...]) -> Iterator[_Group]:
 
 @cache
 def _layout(kind: type) -> list[_Group]:
-    counts = ("n", "n_missing")
-    return [_Group(("data",), counts, counts), *_groups(kind, ())]
+    return [_Group(("data",), [("n", "n"), ("n_missing", "n_missing")]), *_groups(kind, ())]
 
 
 def summary_row(result: Any) -> Row:
     """A result's single values as one flat row. Those of a part that is absent are None."""
     row: Row = {}
-    for path, fields, columns in _layout(type(result)):  # type: ignore[arg-type]
+    for path, columns in _layout(type(result)):  # type: ignore[arg-type]
         part = result
         for name in path:
             part = getattr(part, name, None)
-        for field, column in zip(fields, columns, strict=True):
-            row[column] = getattr(part, field, None)
-    row["notes"] = " ".join(dict.fromkeys(note.code for note in result.notes)) or None
+        values = {} if part is None else vars(part)
+        for column, field in columns:
+            row[column] = values.get(field)
+    row["notes"] = " ".join(dict.fromkeys(note.code for note in result.notes)) if result.notes else None
     return row
 
 
@@ -79,23 +77,20 @@ def _adjust(rows: list[Row], column: str, alpha: float) -> None:
     """Add Benjamini-Hochberg adjusted p-values for one test, across the series on which it ran."""
     prefix = column.removesuffix("p_value")
     ran = [row for row in rows if row.get(column) is not None]
-    adjusted = false_discovery_control(np.array([row[column] for row in ran])).reshape(-1).tolist() if ran else []
+    adjusted = fdrcorrection([row[column] for row in ran])[1].tolist() if ran else []
     p_name, reject_name = f"{prefix}adjusted_p_value", f"{prefix}adjusted_reject"
     for row, p in zip(ran, adjusted, strict=True):
         row[p_name], row[reject_name] = p, p < alpha
 
 
-def summarize(
-    results: Mapping[str, Any], headline: Callable[[Any], Row], rank: Callable[[Row], tuple[float, ...]], alpha: float
-) -> list[Row]:
-    """A row for each result or refusal, all with the same columns. `headline` adds what a result's tables hold."""
+def summarize(found: Mapping[str, Row | Refusal], rank: Callable[[Row], tuple[float, ...]], alpha: float) -> list[Row]:
+    """A row for each series, from its own values or its refusal, all with the same columns."""
     rows: list[Row] = []
-    for name, result in results.items():
-        if isinstance(result, Refusal):
-            rows.append({"name": name, "problem": result.code, "problem_detail": result.detail})
+    for name, own in found.items():
+        if isinstance(own, Refusal):
+            rows.append({"name": name, "problem": own.code, "problem_detail": own.detail})
         else:
-            more = headline(result)
-            rows.append({"name": name, "problem": None, "problem_detail": None, **summary_row(result), **more})
+            rows.append({"name": name, "problem": None, "problem_detail": None, **own})
     answered = [row for row in rows if row["problem"] is None]
     columns = list(answered[0]) if answered else []
     for column in columns:

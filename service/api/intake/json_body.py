@@ -21,6 +21,7 @@ GAP_TEXT = "7e93"
 GAP = float(GAP_TEXT)
 OPENS, CLOSES = (np.isin(np.arange(256), list(marks + b" \t\r\n")) for marks in (b"[,:", b",]}"))
 OPTION_ITEMS = 100_000  # more than any request's options hold
+END_BYTES = OPTION_ITEMS // 2  # too few to hold more names than that
 CONTAINER_WEIGHT = 20  # a parsed array or object takes the memory of about this many numbers
 # Everything up to the next NaN that is an array's item: one in a string, or that is a name's value, is passed over.
 UP_TO_NAN = re.compile(rb'((?:[^"N:]++|"(?:[^"\\]++|\\.?)*+"?|:\s*+(?:NaN)?|N(?!aN))*+)(?:NaN|\Z)', re.DOTALL)
@@ -159,7 +160,8 @@ def parse(body: bytes, arrays: Collection[str], limits: Limits) -> dict[str, Any
         if items > limits.max_values + OPTION_ITEMS:
             values = items - OPTION_ITEMS
             limits.require("max_values", values / 2 if b'"time"' in body else values, "values")
-        if body.find(b":", len(body) // 2, len(body) // 2 + CHUNK) >= 0:  # the middle of an array of numbers has none
+        # Each test is dearer than the last: one array has colons only near the ends, and times of day have them too.
+        if body.find(b":", END_BYTES, -END_BYTES) >= 0 and count_byte(body, b":") > OPTION_ITEMS:
             limits.require("max_batch_series", body.count(b'":') - OPTION_ITEMS, "names in one JSON object")
     body = _with_nulls_for_nans(body)
     try:

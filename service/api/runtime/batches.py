@@ -66,19 +66,18 @@ class _Run(Generic[Item, Outcome]):
             self.helpers.append(HELPERS.submit(self.help, watch, cores_needed))
 
     def finish(self) -> None:
-        watch, started = current_watch.get(), time.thread_time()
+        watch, started, time_used = current_watch.get(), time.monotonic(), time.thread_time()
         try:
             taken, trial = 0, None
             while self.left:
                 self.take_one()
                 taken += 1
-                seconds_an_item = (time.thread_time() - started) / taken
                 if trial and trial.has_failed(len(self.left)):
                     self.wants_help = False
-                if watch and self.wants_help and seconds_an_item > SLOW_ITEM_SECONDS:
+                if watch and self.wants_help and time.monotonic() - started > taken * SLOW_ITEM_SECONDS:
                     self.call_helper(watch)
                 if self.helpers and not trial:
-                    trial = _Trial(time.monotonic(), len(self.left), seconds_an_item)
+                    trial = _Trial(time.monotonic(), len(self.left), (time.thread_time() - time_used) / taken)
         finally:
             self.left.clear()
             begun = [helper for helper in self.helpers if not helper.cancel()]

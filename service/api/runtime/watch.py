@@ -16,6 +16,8 @@ from service.settings import Limits
 
 # The processor time that work may use without a slot in the long lane. A small `diagnose` takes well under this.
 GRACE_SECONDS = 0.5
+# Reading a thread's processor time is a system call, so checkpoints closer together than this pass without a look.
+LOOK_SECONDS = 0.001
 
 current_watch: ContextVar["Watch | None"] = ContextVar("watch", default=None)
 
@@ -91,14 +93,17 @@ class Watch:
     @contextmanager
     def over_this_thread(self) -> Iterator[None]:
         """Count this thread's time, and answer its checkpoints, until the block ends."""
-        last = time.thread_time()
+        last, next_look = time.thread_time(), 0.0
 
         def check() -> None:
-            nonlocal last
+            nonlocal last, next_look
+            if time.monotonic() < next_look:
+                return
             now = time.thread_time()
             self.spent += now - last
             last = now
             self._go_on_when(self._may_run)
+            next_look = time.monotonic() + LOOK_SECONDS
 
         token = current_watch.set(self)
         try:

@@ -1,8 +1,11 @@
 """The Dickey-Fuller regression and the distribution of its t-ratio, for the ADF and Engle-Granger tests."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import cython_special
 from statsmodels.tsa import adfvalues
 
 from service.domain.analyses.significance import PValue
@@ -13,9 +16,28 @@ from service.domain.numerics.least_squares import TERMS
 from service.errors import Unanswerable
 
 CODES: dict[Trend, str] = {"none": "n", "constant": "c", "linear": "ct"}  # statsmodels' names
-# The range of statistics over which MacKinnon fitted his p-values, by the number of series less one.
-LEAST = {"none": adfvalues.tau_min_nc, "constant": adfvalues.tau_min_c, "linear": adfvalues.tau_min_ct}
-MOST = {"none": adfvalues.tau_max_nc, "constant": adfvalues.tau_max_c, "linear": adfvalues.tau_max_ct}
+
+
+class _Curves(NamedTuple):
+    """MacKinnon's polynomials for the normal quantile of a p-value, each by the number of series less one."""
+
+    least: Sequence[float]  # the range of statistics over which he fitted them
+    most: Sequence[float]
+    joint: Sequence[float]  # where `lower` gives way to `upper`
+    lower: Floats
+    upper: Floats
+
+
+CURVES = {
+    trend: _Curves(
+        least=getattr(adfvalues, f"tau_min_{name}"),
+        most=getattr(adfvalues, f"tau_max_{name}"),
+        joint=getattr(adfvalues, f"tau_star_{name}"),
+        lower=getattr(adfvalues, f"tau_{name}_smallp"),
+        upper=getattr(adfvalues, f"tau_{name}_largep"),
+    )
+    for trend, name in (("none", "nc"), ("constant", "c"), ("linear", "ct"))
+}
 TABULATED = 6  # series in his p-values of 1994; his critical values of 2010 reach 12, but not without an intercept
 MOST_SERIES: dict[Trend, int] = {"none": TABULATED, "constant": 12, "linear": 12}
 # By trend and whether AIC chose the lags, the weights of `surface`. Fitted by benchmarks/surfaces.py.
@@ -84,8 +106,11 @@ def asymptotic_p(statistic: float, trend: Trend, series: int = 1) -> PValue:
     if series > TABULATED:  # the shape is then taken to be the last tabulated one, moved to the right critical values
         (low, _, high), (known_low, _, known_high) = (adfvalues.mackinnoncrit(k, code) for k in (series, TABULATED))
         statistic, series = known_low + (statistic - low) * (known_high - known_low) / (high - low), TABULATED
-    least, most = LEAST[trend][series - 1], MOST[trend][series - 1]
-    p = adfvalues.mackinnonp(min(max(statistic, least), most), code, series)
+    curves, row = CURVES[trend], series - 1
+    least, most = curves.least[row], curves.most[row]
+    within = min(max(statistic, least), most)
+    weights = (curves.lower if within <= curves.joint[row] else curves.upper)[row].tolist()
+    p = cython_special.ndtr(sum(weight * within**power for power, weight in enumerate(weights)))
     if statistic < least:
         return PValue(p, math.log10(p), "at_most")
     return PValue(p, math.log10(p), "at_least" if statistic > most else "asymptotic")

@@ -21,7 +21,7 @@ from service.domain.batch import summary_row
 from service.domain.columns import by_time
 from service.domain.gate import Alpha, Size, Trend, gate
 from service.domain.numerics import quadratic_form
-from service.domain.numerics.kernels import Floats
+from service.domain.numerics.kernels import FLOAT, INT, VECTOR, Floats, kernel
 from service.domain.numerics.least_squares import TERMS, least_squares
 from service.domain.results import Analysis, Columns, Hidden, Note, Table, result, table
 from service.domain.series.series import Series
@@ -82,10 +82,15 @@ class FirstLag(NamedTuple):
     rho: float
 
 
+@kernel(INT)
 def _run_eigenvalues(length: int) -> Floats:
     """2 - 2 cos(pi j / length), written so that the smallest keep their digits."""
-    chords: Floats = 2 * np.sin(np.arange(length) * (np.pi / 2 / length))
-    return chords * chords
+    eigenvalues = np.empty(length)
+    for j in range(length // 2 + 1):
+        eigenvalues[j] = (2 * math.sin(j * (math.pi / 2 / length))) ** 2
+    for j in range(length // 2 + 1, length):
+        eigenvalues[j] = 4 - eigenvalues[length - j]
+    return eigenvalues
 
 
 def _diagonalize(series: Series, basis: Floats) -> tuple[Floats, Floats]:
@@ -113,18 +118,30 @@ def _p_value(lower: float, upper: float, exact: bool, alternative: Alternative) 
     return PValue.from_log(log, "exact" if exact or log > -1e-3 else "at_most")
 
 
+@kernel(VECTOR, FLOAT)
+def _neighbour_sums(residuals: Floats, largest: float) -> tuple[float, float, float, int]:
+    """The sum of squares; and over observed neighbours, that of their differences, that of products, and how many."""
+    total = steps = products = 0.0
+    pairs, before = 0, math.nan
+    for t in range(len(residuals)):
+        now = residuals[t] / largest
+        if not math.isnan(now):
+            total += now * now
+            if not math.isnan(before):
+                steps += (now - before) ** 2
+                products += now * before
+                pairs += 1
+        before = now
+    return total, steps, products, pairs
+
+
 def _statistic(residuals: Series) -> tuple[float, float]:
-    """D and the lag-1 autocorrelation, over the pairs of neighbours that were observed."""
-    e = residuals.values / residuals.largest
-    steps = e[1:] - e[:-1]
-    pairs = len(steps) - np.count_nonzero(np.isnan(steps))
+    """D and the lag-1 autocorrelation."""
+    total, steps, products, pairs = _neighbour_sums(residuals.values, residuals.largest)
     if not pairs:
         raise Unanswerable("no_neighbours", "The gaps leave no two values side by side.", advice=CLOSE_GAPS)
-    if residuals.gaps:
-        e, steps = np.nan_to_num(e), np.nan_to_num(steps)
-    total = e @ e
-    rho = float(e[1:] @ e[:-1] / total) * residuals.n / (int(pairs) + 1)
-    return float(steps @ steps / total), min(max(rho, -1.0), 1.0)
+    rho = products / total * residuals.n / (pairs + 1)
+    return steps / total, min(max(rho, -1.0), 1.0)
 
 
 def _finding(positive: bool, p: PValue, alternative: Alternative, alpha: float) -> str:

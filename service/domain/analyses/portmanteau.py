@@ -12,7 +12,7 @@ from service.domain.analyses.lags import portmanteau_lags
 from service.domain.analyses.significance import ChiSquaredTest, caveat, chi_squared_p, outcome, robust_outcome
 from service.domain.gate import Alpha, Count, Size, gate
 from service.domain.numerics.kernels import BOOL, INT, VECTOR, Floats, kernel
-from service.domain.results import Analysis, Hidden, MaybeFloat, Note, result, table
+from service.domain.results import Analysis, Hidden, MaybeFloat, Note, read_only, result, table
 from service.domain.series.series import Series
 from service.domain.series.transforms import CLOSE_GAPS
 from service.errors import Unanswerable
@@ -59,7 +59,7 @@ class Portmanteau(Analysis, ChiSquaredTest):
     """The largest autocorrelation."""
     rows: tuple[PortmanteauRow, ...]
     """The classical test up to each lag."""
-    _robust_statistics: Hidden[tuple[float, ...]]
+    _robust_statistics: Hidden[Floats]
 
     @table("lags")
     def by_lag(self) -> tuple[PortmanteauRow, ...]:
@@ -67,7 +67,7 @@ class Portmanteau(Analysis, ChiSquaredTest):
 
     @table("robust")
     def robust_by_lag(self) -> tuple[PortmanteauRow, ...]:
-        return _rows(np.array(self._robust_statistics), np.array([row.df for row in self.rows]))
+        return _rows(self._robust_statistics, np.array([row.df for row in self.rows]))
 
 
 def _rows(statistics: Floats, df: NDArray[np.int64]) -> tuple[PortmanteauRow, ...]:
@@ -118,7 +118,7 @@ def ljung_box(
     statistics, robust_statistics, dfs, inflation, top = _accumulate(
         *sample, standard.n, model_df, method == "box_pierce"
     )
-    rows, robust_by_lag = _rows(statistics, dfs), tuple(robust_statistics.tolist())
+    rows, robust_statistic = _rows(statistics, dfs), robust_statistics.item(-1)
     statistic, df, notes = rows[-1].statistic, rows[-1].df, series.notes
     if not df:
         detail = f"The gaps leave too few pairs of values within {lags} lags; more lags may reach some."
@@ -128,9 +128,9 @@ def ljung_box(
         notes += (Note("lags_without_pairs", message),)
 
     null, finding = f"The autocorrelations up to lag {lags} are all zero", f"autocorrelation up to lag {lags}"
-    robust_p, p = chi_squared_p(robust_by_lag[-1], df), chi_squared_p(statistic, df)
-    robust = ChiSquaredTest(*robust_outcome(robust_by_lag[-1], robust_p, alpha, f"{null}.", finding), df, lags)
-    effect, doubts = Effect(float(sample.acf[top]), top + 1), []
+    robust_p, p = chi_squared_p(robust_statistic, df), chi_squared_p(statistic, df)
+    robust = ChiSquaredTest(*robust_outcome(robust_statistic, robust_p, alpha, f"{null}.", finding), df, lags)
+    effect, doubts = Effect(sample.acf.item(top), top + 1), []
     if p.value < alpha and abs(effect.largest_acf) < TINY_CORRELATION:
         doubts.append(f"it is tiny, with no autocorrelation beyond {abs(effect.largest_acf):.2g} in size")
     reservation = caveat(p, robust, inflation, *doubts)
@@ -145,5 +145,5 @@ def ljung_box(
         robust=robust,
         effect=effect,
         rows=rows,
-        _robust_statistics=robust_by_lag,
+        _robust_statistics=read_only(robust_statistics),
     )

@@ -66,7 +66,7 @@ def split(series: Series, count: int) -> list[Piece]:
         raise Unanswerable(
             "too_many_segments", f"{series.n} values make at most {most} segments of {SHORTEST}.", "/segments"
         )
-    cuts = np.arange(count + 1) * series.n // count
+    cuts = [number * series.n // count for number in range(count + 1)]
     places = np.flatnonzero(~np.isnan(series.values)) if series.gaps else range(series.n)
     pieces = []
     for begin, end in pairwise(cuts):
@@ -119,7 +119,7 @@ def _variance_of_mean(scores: Floats, n: int) -> float:
 
 def _mean_shift(parts: list[Standardized], unit: float, variances: Floats) -> Note | None:
     means = np.array([part.mean / unit - parts[0].mean / unit for part in parts])
-    distance = np.ptp(means) / math.sqrt(variances.mean())
+    distance = (max(means) - min(means)) / math.sqrt(sum(variances) / len(parts))
     if distance <= MEAN_SHIFT:
         return None
     errors = variances * [_variance_of_mean(part.z, part.n) for part in parts]
@@ -141,7 +141,7 @@ def _variance_of_log_variance(part: Standardized) -> float:
 
 def _variance_shift(parts: list[Standardized], variances: Floats) -> Note | None:
     logs = np.log(np.maximum(variances, 1e-30))
-    if np.ptp(logs) <= math.log(VARIANCE_RATIO):
+    if max(logs) - min(logs) <= math.log(VARIANCE_RATIO):
         return None
     if not _differ(logs, np.array([_variance_of_log_variance(part) for part in parts]), VARIANCE_LEVEL):
         return None
@@ -154,7 +154,8 @@ def _variance_shift(parts: list[Standardized], variances: Floats) -> Note | None
 
 def _autocorrelation_shift(pieces: list[Piece]) -> Note | None:
     first = np.array([piece.acf[0] for piece in pieces])
-    if np.ptp(first) > ACF_SHIFT and _differ(first, np.array([piece.acf_error**2 for piece in pieces]), ACF_LEVEL):
+    errors = np.array([piece.acf_error for piece in pieces])
+    if first.max() - first.min() > ACF_SHIFT and _differ(first, errors**2, ACF_LEVEL):
         message = f"The lag-1 autocorrelation shifts between segments, from {first.min():.2f} to {first.max():.2f}."
         return Note("autocorrelation_shifts", message)
     return None

@@ -8,7 +8,7 @@ from service.domain.analyses import dickey_fuller
 from service.domain.analyses.significance import HypothesisTest, PValue, outcome
 from service.domain.gate import Alpha, Size, Trend, TrendWithLevel, gate
 from service.domain.numerics.autoregression import cross_products
-from service.domain.numerics.kernels import Floats
+from service.domain.numerics.kernels import BOOL, FLOAT, INT, Floats, kernel
 from service.domain.numerics.long_run import bartlett_sum
 from service.domain.results import result
 from service.domain.series.series import Series
@@ -16,6 +16,9 @@ from service.domain.series.transforms import detrend
 from service.errors import Unanswerable
 
 SHORTEST = 8
+# For the KPSS p-value: twice the exponent past which a term is lost in rounding, the midpoints of each integral, and
+# the statistic below which p rounds to 1.
+DIED_AWAY, NODES, SURELY_PASSED = 80, 32, 0.002
 ABOUT = {"constant": "about a constant level", "linear": "about a linear trend"}
 
 
@@ -69,35 +72,44 @@ def adf(
     )
 
 
-def _bridge_zeros(trend: TrendWithLevel, pairs: int) -> Floats:
-    """The square roots of the zeros of the limit's Fredholm determinant, in pairs."""
-    k = np.arange(1.0, pairs + 1)
-    if trend == "constant":
-        return np.column_stack((np.pi * (2 * k - 1), np.pi * 2 * k))
-    root: Floats = np.pi * (k + 0.5)
+@kernel(INT, BOOL)
+def _bridge_zeros(k: int, about_a_line: bool) -> tuple[float, float]:
+    """The k-th pair of zeros of the limit's Fredholm determinant."""
+    if not about_a_line:
+        return (math.pi * (2 * k - 1)) ** 2, (math.pi * 2 * k) ** 2
+    root = math.pi * (k + 0.5)
     for _ in range(14):  # solves tan(x) = x
-        root = np.pi * k + np.arctan(root)
-    return np.column_stack((2 * np.pi * k, 2 * root))
+        root = math.pi * k + math.atan(root)
+    return (2 * math.pi * k) ** 2, (2 * root) ** 2
+
+
+@kernel(FLOAT, BOOL)
+def _log_bridge_tail(statistic: float, about_a_line: bool) -> float:
+    """The upper tail of the integral of a squared Brownian bridge, by Smirnov's alternating series of integrals."""
+    first, total = _bridge_zeros(1, about_a_line)[0], 0.0
+    for k in range(1, 2 + int(math.sqrt(DIED_AWAY / statistic) / (2 * math.pi))):
+        start, end = _bridge_zeros(k, about_a_line)
+        # With lambda = start + span sin^2(angle) the end points are smooth; stop where the integrand has died away.
+        span, integral = end - start, 0.0
+        reach = math.asin(math.sqrt(min(DIED_AWAY / (statistic * span), 1.0)))
+        for node in range(NODES):
+            angle = reach * (node + 0.5) / NODES
+            point = start + span * math.sin(angle) ** 2
+            root = math.sqrt(point)
+            if about_a_line:
+                determinant = 24 / point**2 * math.sin(root / 2) * (2 * math.sin(root / 2) - root * math.cos(root / 2))
+            else:
+                determinant = math.sin(root) / root
+            decay = math.exp(-statistic * (point - first) / 2)
+            integral += decay * span * math.sin(2 * angle) / (point * math.sqrt(-determinant)) * reach / NODES
+        total += integral if k % 2 else -integral
+    return math.log(total / math.pi) - statistic * first / 2
 
 
 def kpss_p(statistic: float, trend: TrendWithLevel) -> PValue:
-    """The upper tail of the integral of a squared Brownian bridge, by Smirnov's alternating series of integrals."""
-    if statistic < 0.002:
+    if statistic < SURELY_PASSED:
         return PValue(1.0, 0.0)
-    zeros = _bridge_zeros(trend, 1 + int(math.sqrt(80 / statistic) / (2 * math.pi))) ** 2
-    start, span = zeros[:, :1], zeros[:, 1:] - zeros[:, :1]
-    # With lambda = start + span sin^2(angle) the end points are smooth; stop where the integrand has died away.
-    reach = np.arcsin(np.sqrt(np.minimum(80 / (statistic * span), 1)))
-    angle = reach * (np.arange(32) + 0.5) / 32
-    point = start + span * np.sin(angle) ** 2
-    root = np.sqrt(point)
-    if trend == "constant":
-        determinant = np.sin(root) / root
-    else:
-        determinant = 24 / point**2 * np.sin(root / 2) * (2 * np.sin(root / 2) - root * np.cos(root / 2))
-    decay = np.exp(-statistic * (point - start[0]) / 2)
-    terms = (decay * span * np.sin(2 * angle) / (point * np.sqrt(-determinant)) * reach).mean(axis=1)
-    return PValue.from_log(math.log((terms[::2].sum() - terms[1::2].sum()) / math.pi) - statistic * start.item(0) / 2)
+    return PValue.from_log(_log_bridge_tail(statistic, trend == "linear"))
 
 
 def _kpss_lags(levels: Floats) -> int:

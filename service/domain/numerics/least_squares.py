@@ -9,8 +9,8 @@ from scipy.linalg import lapack
 
 from service.domain.deadline import checkpoint
 from service.domain.gate import Trend
-from service.domain.numerics.kernels import MATRIX, VECTOR, Floats, kernel
-from service.domain.series.series import PRECISION, Series, exact_unit
+from service.domain.numerics.kernels import BOOL, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, Floats, kernel
+from service.domain.series.series import PRECISION, Series, exact_unit, extent
 from service.errors import Unanswerable, listed, quoted
 
 TERMS: dict[Trend, list[str]] = {"none": [], "constant": ["intercept"], "linear": ["intercept", "trend"]}
@@ -52,32 +52,90 @@ def _exact_residuals(response: Floats, design: Floats, coefficients: Floats) -> 
     return total
 
 
-def _orthonormal(rows: Floats) -> tuple[Floats, Floats]:
-    """The QR factors of the transpose, with Q as rows. For a short series SciPy's wrapper costs more than the work."""
-    if not len(rows):
-        return rows, np.empty((0, 0))
-    checkpoint()
-    workspace = 64 * len(rows)  # enough for LAPACK's blocked algorithm
-    packed, reflectors, _, _ = lapack.dgeqrf(rows.T, workspace, overwrite_a=True)
-    triangle = np.triu(packed[: len(rows)])
-    checkpoint()
-    return lapack.dorgqr(packed, reflectors, workspace, overwrite_a=True)[0].T, triangle
+@kernel(OUT_VECTOR, MATRIX, MATRIX, OUT_VECTOR, reorder=True)
+def _project_off(values: Floats, basis: Floats, solver: Floats, coefficients: Floats) -> None:
+    """Take from `values` what the basis explains, and add that to the coefficients."""
+    for j in range(len(basis)):
+        reach = 0.0
+        for t in range(len(values)):
+            reach += basis[j, t] * values[t]
+        for t in range(len(values)):
+            values[t] -= reach * basis[j, t]
+        for i in range(j + 1):
+            coefficients[i] += solver[i, j] * reach
 
 
-def _invert(names: list[str], triangle: Floats, n: int) -> Floats:
-    """The triangle's inverse. A column is collinear when the earlier ones leave no more of it than their rounding."""
-    inverse = np.zeros(triangle.shape)
-    for j in range(len(names)):
-        combination = inverse[:j, :j] @ triangle[:j, j]
-        weights = np.abs(combination)
-        noise = 4 * PRECISION * (1 + float(weights.sum()))
-        if abs(triangle[j, j]) <= noise * math.sqrt(n):
-            shares = weights * np.abs(triangle.diagonal()[:j]) / math.sqrt(n)
-            partners = [name for name, share in zip(names, shares, strict=False) if share > noise]
-            cause = f"is a linear combination of {listed(partners)}" if partners else "is always zero"
-            raise Unanswerable("collinear_regressors", f"The regressor {quoted(names[j])} {cause}. Leave one out.")
-        inverse[:j, j], inverse[j, j] = -combination / triangle[j, j], 1 / triangle[j, j]
-    return inverse
+def _solve(response: Floats, design: Floats, basis: Floats, solver: Floats) -> tuple[Floats, Floats]:
+    """The coefficients and the residuals, refined once."""
+    coefficients = np.zeros(len(design))
+    _project_off(response.copy(), basis, solver, coefficients)
+    residuals = _exact_residuals(response, design, coefficients)
+    _project_off(residuals, basis, solver, coefficients)
+    return coefficients, residuals
+
+
+@kernel(OUT_MATRIX, BOOL, reorder=True)
+def _condition(design: Floats, intercept: bool) -> tuple[Floats, Floats, Floats]:
+    """Bring each row near 1, in place and without rounding. Gives the factors, the rows' centres, and centred rows.
+
+    Centring takes the level out of the conditioning. It needs an intercept, which is the first row and keeps its own.
+    """
+    count, n = design.shape
+    units, centers, centered = np.empty(count), np.zeros(count), np.empty((count, n))
+    for j in range(count):
+        _, low, high = extent(design[j])
+        units[j], total = exact_unit(max(high, -low)), 0.0
+        for t in range(n):
+            design[j, t] *= units[j]
+            total += design[j, t]
+        if intercept and j > 0:
+            centers[j] = total / n
+        for t in range(n):
+            centered[j, t] = design[j, t] - centers[j]
+    return units, centers, centered
+
+
+@kernel(MATRIX, VECTOR)
+def _invert(packed: Floats, levels: Floats) -> tuple[Floats, int]:
+    """The inverse of the triangle in LAPACK's QR factors, with `levels` of the first column put back into the others.
+
+    A column is collinear when the earlier ones leave no more of it than their rounding. The first such is given, or
+    -1; its place in the inverse then holds each earlier column's part in it, as a multiple of that rounding.
+    """
+    count, n = packed.shape
+    inverse = np.zeros((count, count))
+    for j in range(count):
+        weight = 1.0
+        for i in range(j):
+            for m in range(i, j):
+                entry = packed[j, m] + packed[0, 0] * levels[j] if m == 0 else packed[j, m]
+                inverse[i, j] -= inverse[i, m] * entry
+            weight += abs(inverse[i, j])
+        rounding = 4 * PRECISION * weight * math.sqrt(n)
+        if abs(packed[j, j]) <= rounding:
+            for i in range(j):
+                inverse[i, j] = abs(inverse[i, j] * packed[i, i]) / rounding
+            return inverse, j
+        inverse[j, j] = 1.0
+        for i in range(j + 1):
+            inverse[i, j] /= packed[j, j]
+    return inverse, -1
+
+
+def _factorize(names: list[str], centered: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    """Orthonormal rows that span the design, and the inverse of the triangle that gives the design from them."""
+    if not names:
+        return centered, np.empty((0, 0))
+    checkpoint()
+    workspace = 64 * len(names)  # enough for LAPACK's blocked algorithm; for a short series SciPy's `qr` is dear
+    packed, reflectors, _, _ = lapack.dgeqrf(centered.T, workspace, overwrite_a=True)
+    inverse, collinear = _invert(packed.T, levels)
+    if collinear >= 0:
+        partners = [name for name, part in zip(names, inverse[:, collinear], strict=True) if part > 1]
+        cause = f"is a linear combination of {listed(partners)}" if partners else "is always zero"
+        raise Unanswerable("collinear_regressors", f"The regressor {quoted(names[collinear])} {cause}. Leave one out.")
+    checkpoint()
+    return lapack.dorgqr(packed, reflectors, workspace, overwrite_a=True)[0].T, inverse
 
 
 def with_gaps(values: Floats, like: Series, fill: float = math.nan) -> Floats:
@@ -102,28 +160,15 @@ def least_squares(series: Series, trend: Trend, spare: int) -> LeastSquares:
         design[1] = np.arange(1, len(series.values) + 1)[rows]
     for j, column in enumerate(series.regressors.values(), len(TERMS[trend])):
         design[j] = column[rows]
-    units = np.array([exact_unit(max(row.max(), -row.min())) for row in design])
-    design *= units[:, None]
+    units, centers, centered = _condition(design, intercept)
+    basis, solver = _factorize(names, centered, centers / units[:1])
     response_unit = exact_unit(series.largest)
     response = series.values[rows] * response_unit
-
-    # Centring takes the level out of the conditioning; it is put back into the triangle.
-    centers = design.mean(axis=1) if intercept else np.zeros(k)
-    centers[:1] = 0
-    basis, triangle = _orthonormal(design - centers[:, None])
-    if intercept:
-        triangle[0] += triangle[0, 0] * centers / units[0]
-    solver = _invert(names, triangle, n)
-
-    coefficients = solver @ (basis @ response)
-    residuals = _exact_residuals(response, design, coefficients)
-    correction = basis @ residuals
-    coefficients += solver @ correction
-    residuals -= correction @ basis
+    coefficients, residuals = _solve(response, design, basis, solver)
 
     size = math.sqrt(residuals @ residuals / n)
     drift = math.sqrt(n) * spread * response_unit
-    rounding = series.resolution * response_unit + PRECISION * (float(np.abs(coefficients).sum()) + drift)
+    rounding = series.resolution * response_unit + PRECISION * (sum(map(abs, coefficients.tolist())) + drift)
     total = spread * response_unit if intercept else math.sqrt(response @ response / n)
     left = replace(
         series, values=with_gaps(residuals / response_unit, series), regressors={}, rounding=rounding / response_unit

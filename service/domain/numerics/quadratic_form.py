@@ -7,17 +7,23 @@ along a path through the saddle point, which keeps relative accuracy in the far 
 
 import cmath
 import math
+from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.autoregression import STEP_SIZE
-from service.domain.numerics.kernels import FLOAT, MATRIX, VECTOR, Floats, kernel
+from service.domain.numerics.kernels import FLOAT, INT, MATRIX, VECTOR, Floats, kernel
 
 BLOCK = 512
-NEGLIGIBLE = 1e-13  # of the integrand's peak
-CLOSE = 0.05  # a slope this small is within a twentieth of the peak's width from the saddle point
+NEGLIGIBLE = 1e-11  # of the integrand's peak
+CLOSE = 0.25  # widths of the peak; any path gives the same integral, and one this near the saddle is as smooth
+LONGEST_MOVE = 2.0  # of Newton's method, in log(-s)
+# In widths of the peak. At twice this, trapezoids already give a normal curve's area to 1e-8, so one pass often does.
+FIRST_STEP = 0.5
+SETTLED = 1e-5  # the relative change at a halving of the step, which leaves about its square
+LAST_ANGLE = 80  # with the fewest weights the integrand falls by only e^-1/2 for each unit of the hyperbola's angle
+STRAIGHT = 3.0  # widths of the peak over which the nodes are evenly spaced; further out they spread exponentially
 
 
 @kernel(VECTOR, MATRIX, FLOAT, FLOAT, reorder=True)
@@ -55,7 +61,7 @@ def _log_product(weights: Floats, real: float, imag: float) -> complex:
 
     Several products run side by side, so that the processor can vectorise them.
     """
-    abreast = min(len(weights) // 100 + 1, 128)
+    abreast = min(8 * (len(weights) // 400 + 1), 128)
     x, y = np.ones(abreast), np.zeros(abreast)
     log_size, turns = 0.0, 0
     for start in range(0, len(weights), abreast):
@@ -83,97 +89,149 @@ def _log_integrand(weights: Floats, basis: Floats, real: float, imag: float) -> 
     return log_mgf - cmath.log(-complex(real, imag))
 
 
-@kernel(VECTOR, MATRIX, FLOAT, FLOAT, FLOAT, FLOAT, VECTOR)
-def _path_sum(
-    weights: Floats, basis: Floats, saddle: float, width: float, lean: float, log_peak: float, nodes: Floats
-) -> tuple[float, bool]:
-    """The integrand over its peak, summed at nodes of a hyperbola from the saddle point, and whether it died away."""
-    total = 0.0
-    for node in nodes:
-        cosh, sinh = math.cosh(node), math.sinh(node)
-        log = _log_integrand(weights, basis, saddle + width * lean * (1 - cosh), width * sinh)
+@kernel(VECTOR, MATRIX, FLOAT, FLOAT, FLOAT, FLOAT, FLOAT, FLOAT, INT)
+def _path_sums(
+    weights: Floats,
+    basis: Floats,
+    saddle: float,
+    width: float,
+    lean: float,
+    log_peak: float,
+    first: float,
+    step: float,
+    nodes: int,
+) -> tuple[float, float, bool]:
+    """The integrand over its peak on a hyperbola from the saddle point, summed at all the nodes and at every second
+    one, and whether it died away."""
+    total = seconds = 0.0
+    for i in range(nodes):
+        angle = (first + i * step) / STRAIGHT
+        cosh, sinh = math.cosh(angle), math.sinh(angle)
+        log = _log_integrand(weights, basis, saddle + STRAIGHT * width * lean * (1 - cosh), STRAIGHT * width * sinh)
         term = cmath.exp(log - log_peak) * complex(cosh, lean * sinh)
         total += term.real
-        if abs(term) < NEGLIGIBLE:
-            return total, True
-    return total, False
+        if i % 2:
+            seconds += term.real
+        if abs(term) < NEGLIGIBLE or angle > LAST_ANGLE:
+            return total, seconds, True
+    return total, seconds, False
 
 
-def _saddle(weights: Floats, basis: Floats, furthest: float) -> tuple[float, float]:
-    """The least of the integrand on the negative axis, and the width of its peak there: 0 if past `furthest`."""
-    n = len(weights)
-    known: dict[float, float] = {}
+@kernel(VECTOR, reorder=True)
+def _distance_without_basis(weights: Floats) -> float:
+    """Where the saddle point would be if nothing were projected off, by Newton's method inside a bracket."""
+    least = squares = 0.0
+    for t in range(len(weights)):
+        least = min(least, weights[t])
+        squares += weights[t] * weights[t]
+    if least == 0:  # there is none
+        return 1 / math.sqrt(squares)
+    low, high = 0.0, -0.5 / least
+    distance = min(1 / math.sqrt(squares), high / 2)
+    for _ in range(60):
+        slope, curvature = -1 / distance, 1 / distance**2
+        for t in range(len(weights)):
+            share = weights[t] / (1 + 2 * distance * weights[t])
+            slope -= share
+            curvature += 2 * share * share
+        if abs(slope) < 0.1 * CLOSE * math.sqrt(curvature):
+            break
+        low, high = (low, distance) if slope > 0 else (distance, high)
+        distance -= slope / curvature
+        if not low < distance < high:
+            distance = (low + high) / 2
+    return distance
 
-    def slope(log_distance: float) -> float:
-        """The derivative of the log integrand in log(-s), by a complex step; huge past the first singularity."""
-        if log_distance not in known:
-            checkpoint()
-            distance, step = math.exp(log_distance), 1e-9 / n
-            phase = _log_integrand(weights, basis, -distance, step * distance).imag
-            known[log_distance] = -phase / step if abs(phase) < 0.5 else 1e3 * n
-        return known[log_distance]
 
-    def eased(log_distance: float) -> float:
-        """The slope, flattened for the root finder, and zero wherever it is close enough."""
-        value = slope(log_distance)
-        return math.asinh(value) if abs(value) > CLOSE else 0.0
+class _Point(NamedTuple):
+    """The log integrand at s = -exp(place), and its derivative in `place`: infinite past the first singularity."""
 
-    mean, variance = moments(weights, basis)
-    low = high = math.log((mean + math.sqrt(mean * mean + 4 * variance)) / (2 * variance))
-    stride = 0.1
-    if slope(low) > CLOSE:
-        while slope(low := low - stride) > 0:
-            high, stride = low, 2 * stride
-    elif slope(low) < -CLOSE:
-        while slope(high := high + stride) <= 0:
-            if high > math.log(furthest):
-                return -math.exp(high), 0.0
-            low, stride = high, min(2 * stride, 2.0)
-    # The saddle point can be as close as 1/n to the singularity, in relative terms.
-    near = 0.02 / n
-    if low < high:
-        low = optimize.brentq(eased, low, high, xtol=near)
-    saddle = low - near
-    curvature = (slope(saddle) - slope(saddle - near)) / near
-    return -math.exp(saddle), math.exp(saddle) / math.sqrt(max(curvature, 1.0))
+    log: float
+    slope: float
+
+
+def _point(weights: Floats, basis: Floats, place: float) -> _Point:
+    checkpoint()
+    distance, step = math.exp(place), 1e-9 / len(weights)
+    log = _log_integrand(weights, basis, -distance, step * distance)  # a complex step
+    return _Point(log.real, -log.imag / step if abs(log.imag) < 0.5 else math.inf)
+
+
+def _saddle(weights: Floats, basis: Floats, furthest: float) -> tuple[float, _Point, float]:
+    """log(-s) where the integrand is least on the negative axis, the integrand there, and its peak's width in log(-s).
+
+    The width is 0 where the integrand still falls at `furthest`.
+    """
+    near = 0.02 / len(weights)  # the saddle point can be as close as 1/n to the singularity
+    place, low, high = math.log(_distance_without_basis(weights)), -math.inf, math.inf
+    while True:
+        here, move = _point(weights, basis, place), -LONGEST_MOVE
+        if here.slope <= 0 and place > math.log(furthest):
+            return place, here, 0.0
+        if here.slope < math.inf:
+            curvature = (here.slope - _point(weights, basis, place - near).slope) / near
+            width = 1 / math.sqrt(max(curvature, 1.0))
+            if abs(here.slope) * width < CLOSE or high - low < near:
+                return place, here, width
+            move = min(max(-here.slope / max(curvature, 1e-3), -LONGEST_MOVE), LONGEST_MOVE)
+        low, high = (low, place) if here.slope > 0 else (place, high)
+        if high - low < near:
+            place = low
+        elif low < place + move < high:
+            place += move
+        else:
+            place = (low + high) / 2
 
 
 def _log_lower_tail(weights: Floats, basis: Floats, rounding: float) -> tuple[float, bool]:
-    saddle, width = _saddle(weights, basis, 0.01 / rounding)
-    peak = _log_integrand(weights, basis, saddle, 1e-9 * (width or 1))
-    if not width:  # Chernoff's bound
-        return peak.real + math.log(-saddle), False
+    place, peak, relative_width = _saddle(weights, basis, 0.01 / rounding)
+    if not relative_width:  # Chernoff's bound
+        return peak.log + place, False
+    saddle, width = -math.exp(place), math.exp(place) * relative_width
     # Leaning the path towards the steepest descent damps the oscillation that one dominant weight causes.
-    skew = _log_integrand(weights, basis, saddle, width).imag - 1e9 * peak.imag
+    skew = _log_integrand(weights, basis, saddle, width).imag + peak.slope * relative_width
     lean = min(max(3 * skew, -0.4), 0.4)
 
-    together = STEP_SIZE // (len(weights) * (len(basis) + 2) ** 2) + 1
+    nodes = 2 * (STEP_SIZE // (2 * len(weights) * (len(basis) + 2) ** 2) + 1)  # even, and between two checkpoints
 
-    def trapezoid(first: float, step: float) -> float:
-        nodes, total = np.arange(first, 80, step), 0.0
-        for start in range(0, len(nodes), together):
+    def sums(first: float, step: float) -> tuple[float, float]:
+        total, seconds, done = 0.0, 0.0, False
+        while not done:
             checkpoint()
-            part, done = _path_sum(weights, basis, saddle, width, lean, peak.real, nodes[start : start + together])
-            total += part
-            if done:
-                break
-        return total * step
+            more, more_seconds, done = _path_sums(weights, basis, saddle, width, lean, peak.log, first, step, nodes)
+            total, seconds, first = total + more, seconds + more_seconds, first + nodes * step
+        return total, seconds
 
-    step = 0.25 * (1 - abs(lean))
-    area = step / 2 + trapezoid(step, step)
-    for _ in range(5):  # each halving squares the error
-        coarse, area, step = area, (area + trapezoid(step / 2, step)) / 2, step / 2
-        if abs(area - coarse) < 1e-6 * area:
+    step = FIRST_STEP * (1 - abs(lean))
+    total, seconds = sums(step, step)
+    area, coarse = step * (0.5 + total), 2 * step * (0.5 + seconds)
+    for _ in range(6):
+        if abs(area - coarse) < SETTLED * area:
             break
-    return peak.real + math.log(area * width / math.pi), True
+        coarse, area, step = area, (area + step * sums(step / 2, step)[0]) / 2, step / 2
+    return peak.log + math.log(area * width / math.pi), True
 
 
+@kernel(VECTOR, MATRIX, reorder=True)
 def moments(weights: Floats, basis: Floats) -> tuple[float, float]:
     """The mean and the variance of the form."""
-    weighted = basis * weights
-    inner = weighted @ basis.T
-    squares = weights @ weights - 2 * np.vdot(weighted, weighted) + np.vdot(inner, inner)
-    return float(weights.sum() - inner.trace()), 2 * float(squares)
+    mean = squares = 0.0
+    for t in range(len(weights)):
+        mean += weights[t]
+        squares += weights[t] * weights[t]
+    for i in range(len(basis)):
+        for j in range(i + 1):
+            inner = outer = 0.0
+            for t in range(len(weights)):
+                weighted = basis[i, t] * basis[j, t] * weights[t]
+                inner += weighted
+                outer += weighted * weights[t]
+            if i == j:
+                mean -= inner
+                squares += inner * inner - 2 * outer
+            else:
+                squares += 2 * inner * inner
+    return mean, 2 * squares
 
 
 def log_tails(weights: Floats, basis: Floats, rounding: float) -> tuple[float, float, bool]:
