@@ -20,6 +20,7 @@ from service.tables.times.stamps import Stamps
 Column = pl.Series | Floats | Stamps
 Mask = NDArray[np.bool_]
 Rows = slice | NDArray[Any]
+EVERY_ROW = slice(None)
 # Names the place of a position among the data rows, for a message: "row 12".
 Place = Callable[[int], str]
 
@@ -90,6 +91,8 @@ class Table:
 
 
 def take(column: Column, rows: Rows) -> Column:
+    if rows is EVERY_ROW:
+        return column
     if isinstance(column, pl.Series) and isinstance(rows, np.ndarray) and rows.dtype == bool:
         return column.filter(rows)
     return column[rows]

@@ -1,21 +1,37 @@
 """A table in rows of Python values, as a sheet or a JSON array of arrays has them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import islice, zip_longest
 from typing import Any
 
 from service.errors import Unanswerable
 from service.settings import Limits
+from service.tables.structure.cells import TEXT
 from service.tables.structure.layout import lay_out
-from service.tables.structure.rows import DataRows, require_filled
+from service.tables.structure.rows import DataRows, compact, require_filled
 from service.tables.structure.runs import Run, find_run
-from service.tables.structure.sieve import Block
-from service.tables.table import Column, Table, cell_text, column_of
+from service.tables.table import EVERY_ROW, Column, Rows, Table, cell_text, column_of, take
 
 _HEAD_ROWS = 500
 _BLOCK_CELLS = 100_000
 _FEWEST_BLOCK_ROWS = 100
+
+
+class _Block:
+    """Rows of values. Each column is converted when it is first asked for."""
+
+    def __init__(
+        self, rows: list[Sequence[Any]], width: int, convert: Callable[[Sequence[object]], Column], last: bool
+    ) -> None:
+        self.height, self.width, self.size, self.last = len(rows), width, sum(map(len, rows)), last
+        require_filled(self.height, width, self.size)
+        values = list(islice(zip_longest(*rows), width))
+        values += [(None,) * len(rows)] * (width - len(values))
+        self._converted = cache(lambda index: convert(values[index]))
+
+    def column(self, index: int, kind: str = TEXT, rows: Rows = EVERY_ROW) -> Column:
+        return compact(take(self._converted(index), rows), kind)
 
 
 class CellRows:
@@ -38,13 +54,7 @@ class CellRows:
             cells.pop()
         return cells
 
-    def _block(self, rows: list[Sequence[Any]], width: int, last: bool) -> Block:
-        require_filled(len(rows), width, sum(map(len, rows)))
-        columns = list(islice(zip_longest(*rows), width))
-        columns += [(None,) * len(rows)] * (width - len(columns))
-        return Block(lambda indexes: [self._column(columns[index]) for index in indexes], last)
-
-    def _blocks(self, start: int, width: int) -> Iterator[Block]:
+    def _blocks(self, start: int, width: int) -> Iterator[_Block]:
         remaining = islice(self._rows(), start, None)
         size = max(_BLOCK_CELLS // width, _FEWEST_BLOCK_ROWS)
         block, count = list(islice(remaining, size)), 0
@@ -54,7 +64,7 @@ class CellRows:
                 block, following = block + following, []
             count += len(block)
             self._limits.require("max_cells", count * width, "cells")
-            yield self._block(block, width, last=not following)
+            yield _Block(block, width, self._column, last=not following)
             block = following
 
     def table(self) -> Table:

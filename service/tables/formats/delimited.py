@@ -9,15 +9,14 @@ from service.domain.deadline import checkpoint
 from service.errors import Unanswerable, Unreadable, quoted
 from service.settings import Limits
 from service.tables.counting import count_lines
-from service.tables.formats.blocks import BLOCK, NO_DELIMITER, SMALL, split_rows, tab_separated, text_blocks
+from service.tables.formats.blocks import BLOCK, NO_DELIMITER, split_rows, tab_separated, text_blocks
 from service.tables.formats.lists import NO_TABLE, read_one_line, read_wrapped, unwrapped
-from service.tables.structure.cells import DATE, NUMBER, is_plain_number, kind_of
-from service.tables.structure.layout import Layout, lay_out
+from service.tables.structure.cells import DATE, NUMBER, kind_of
+from service.tables.structure.layout import lay_out
 from service.tables.structure.rows import ALIGNED, DataRows
 from service.tables.structure.runs import CONVINCING, Run, find_run
 from service.tables.table import Table
 from service.tables.times.patterns import names_time
-from service.tables.values.numbers import Locale
 
 # Rarer characters come first: a comma is also found inside the numbers of a file that semicolons divide.
 _DELIMITERS = "\t;|,"
@@ -175,14 +174,6 @@ def _with_blanks_marked(data: bytes) -> bytes:
     return b"\n".join(lines)
 
 
-def _plain_columns(layout: Layout, delimiter: str) -> frozenset[int]:
-    """Columns that start with numbers as programs write them. The anchor's text is needed to find odd rows."""
-    if Locale(layout.samples, delimiter).points_may_group:
-        return frozenset()
-    plain = (at for at, sample in enumerate(layout.samples) if sample and all(map(is_plain_number, sample)))
-    return frozenset(plain) - {layout.anchor}
-
-
 def _is_one_line(data: bytes) -> bool:
     """But for a few blank lines at either end."""
     start = min(len(data), _HEAD) - len(data[:_HEAD].lstrip())
@@ -205,7 +196,6 @@ def read_delimited(data: bytes, limits: Limits) -> Table:
     aligned = delimiter == ALIGNED
     layout = lay_out(run, aligned, quoted=data.startswith(b'"', _offset_of_row(data, run, run.members[-1])))
     limits.require("max_cells", (count_lines(data) - layout.start) * layout.width, "cells")
-    floats = frozenset() if aligned or len(data) < SMALL else _plain_columns(layout, delimiter)
     text, separator = (tab_separated(_with_blanks_marked(data)), "\t") if aligned else (data, delimiter)
-    blocks = partial(text_blocks, text, _offset_of_row(text, run, layout.start), separator, layout.width, floats)
+    blocks = partial(text_blocks, text, _offset_of_row(text, run, layout.start), separator, layout.width)
     return DataRows(blocks, layout, limits, delimiter).table()

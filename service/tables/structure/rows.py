@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import Unanswerable, quoted
 from service.settings import Limits
@@ -15,7 +14,7 @@ from service.tables.names import distinct
 from service.tables.structure.cells import DATE, NUMBER, TEXT
 from service.tables.structure.layout import Layout
 from service.tables.structure.sieve import Block, Sieve
-from service.tables.table import Column, Loaded, Table, as_text, joined, take
+from service.tables.table import EVERY_ROW, Column, Loaded, Rows, Table, as_text, joined
 from service.tables.times import stamps
 from service.tables.times.stamps import Integers
 from service.tables.values.numbers import Locale, decimal_mark, plain_floats
@@ -32,8 +31,8 @@ def compact(column: Column, kind: str) -> Column:
     if not isinstance(column, pl.Series) or kind == TEXT:
         return column
     if kind == DATE:
-        parsed = stamps.parse(column)
-        return parsed if parsed.all_valid else column
+        times = stamps.parse_all(column)
+        return column if times is None else times
     floats = plain_floats(column)
     return column if floats is None else floats
 
@@ -104,17 +103,8 @@ class DataRows:
         doubtful = locale.points_may_group and kind != DATE and not any(decimal_mark(cell) == "." for cell in sample)
         return TEXT if doubtful else kind
 
-    def _needed(self, indexes: Sequence[int]) -> list[int]:
-        """With the anchor, and the columns that show a row to be too long or too short."""
-        needed = {*indexes, self.layout.anchor or 0}
-        if self.delimiter:
-            needed.add(self.layout.width)
-        if self.delimiter == ALIGNED:
-            needed.add(self.layout.width - 1)
-        return sorted(needed)
-
     def _read(self, indexes: Sequence[int], values_per_row: int) -> Loaded:
-        layout, anchor, needed = self.layout, self.layout.anchor, self._needed(indexes)
+        layout, anchor = self.layout, self.layout.anchor
         locale = Locale(layout.samples, self.delimiter)
         kinds = {index: self._compact_kind(index, locale) for index in indexes}
         parts: dict[int, list[Column]] = {index: [] for index in indexes}
@@ -123,47 +113,49 @@ class DataRows:
         place = partial(_place, layout.start + 1, dropped)
         seen = kept = 0
         for block in self.blocks():
-            checkpoint()
-            columns = dict(zip(needed, block.read(needed), strict=True))
-            height = len(columns[needed[0]])
+            require_filled(block.height, len(indexes), block.size)
+            rows: Rows = EVERY_ROW
+            height, ready = block.height, {}
             if anchor is not None:
-                anchors = columns[anchor]
-                compacted = compact(anchors, layout.kinds[anchor])
-                if (odd := sieve.odd_rows(block, anchors, compacted)) is not None:
-                    keep = sieve.sift(block, anchors, odd, layout.start + 1 + seen)
+                anchors = block.column(anchor, layout.kinds[anchor])
+                if (odd := sieve.odd_rows(block, anchors)) is not None:
+                    require_filled(block.height, layout.width, block.size)
+                    rows = keep = sieve.sift(block, odd, layout.start + 1 + seen)
                     dropped.append(np.flatnonzero(~keep) + seen)
-                    columns = {index: take(column, keep) for index, column in columns.items()}
+                    height -= len(dropped[-1])
                 elif kinds.get(anchor) != TEXT:
-                    columns[anchor] = compacted
-            if self.delimiter and (fault := self._ragged_row(columns, block.last)):
+                    ready[anchor] = anchors
+            if self.delimiter and (fault := self._long_row(block, rows) or self._short_row(block, rows)):
                 position, problem = fault
                 raise Unanswerable("ragged_row", f"{place(kept + position).capitalize()} {problem}")
-            seen += height
-            kept += len(columns[needed[0]])
+            seen, kept = seen + block.height, kept + height
             self.limits.require("max_values", kept * values_per_row, "values")
             for index in indexes:
-                checkpoint()
-                parts[index].append(compact(columns[index], kinds[index]))
+                parts[index].append(ready[index] if index in ready else block.column(index, kinds[index], rows))
             if sieve.ending:
                 break
         return Loaded({index: joined(parts.pop(index)) for index in indexes}, place, sieve.notes)
 
-    def _ragged_row(self, columns: dict[int, Column], last: bool) -> tuple[int, str] | None:
-        """The first row whose cells may be under the wrong names, and what is wrong with it."""
+    def _long_row(self, block: Block, rows: Rows) -> tuple[int, str] | None:
+        """The first row with a number past the last name, so that its cells may be under the wrong names."""
+        width = self.layout.width
+        if block.width <= width:
+            return None
+        beyond = as_text(block.column(width, rows=rows))
+        if not beyond.count() or not len(long := beyond.str.contains(r"^\s*-?[0-9]").arg_true()):
+            return None
+        return long[0], (
+            f"has more cells than the header has names, {width}: {quoted(beyond[long[0]])} is left over. "
+            "Name every column, and quote any number that has the delimiter in it."
+        )
+
+    def _short_row(self, block: Block, rows: Rows) -> tuple[int, str] | None:
+        """The first row that spaces divide into too few numbers."""
         width, kinds = self.layout.width, self.layout.kinds
-        beyond = as_text(columns[width])
-        if beyond.null_count() < len(beyond) and len(long := beyond.str.contains(r"^\s*-?[0-9]").arg_true()):
-            return long[0], (
-                f"has more cells than the header has names, {width}: {quoted(beyond[long[0]])} is left over. "
-                "Name every column, and quote any number that has the delimiter in it."
-            )
         if self.delimiter != ALIGNED or kinds[-1] != NUMBER or kinds.count(NUMBER) < 2:
             return None
-        final = columns[width - 1]
         # The last row of a table of years by months is often unfinished.
-        if not isinstance(final, pl.Series):
-            return None
-        short = final.is_null()[: -1 if last else None].arg_true()
+        short = as_text(block.column(width - 1, rows=rows)).is_null()[: -1 if block.last else None].arg_true()
         problem = f"has fewer than {width} cells, and spaces do not show which is missing. Write NA in its place."
         return (short[0], problem) if len(short) else None
 

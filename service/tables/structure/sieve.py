@@ -6,9 +6,8 @@ that were asked for.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -19,7 +18,7 @@ from service.errors import quoted
 from service.tables.structure.cells import DATE, EMPTY, MISSING_PATTERN, NUMBER, NUMBER_PATTERN, TEXT
 from service.tables.structure.layout import Layout
 from service.tables.structure.runs import Row, classified
-from service.tables.table import Column, Mask, as_text, is_empty, sample_of
+from service.tables.table import EVERY_ROW, Column, Mask, Rows, as_text, is_empty, sample_of
 from service.tables.times.patterns import DATE_PATTERN, names_time
 from service.tables.times.stamps import Stamps
 
@@ -41,11 +40,16 @@ _NOTES = {
 }
 
 
-class Block(NamedTuple):
-    """Consecutive rows. `read` gives some columns, which are empty past the end of a row."""
+class Block(Protocol):
+    """Consecutive rows."""
 
-    read: Callable[[Sequence[int]], list[Column]]
+    height: int
+    width: int  # of the longest row
+    size: int  # in bytes, or else in cells
     last: bool
+
+    def column(self, index: int, kind: str = TEXT, rows: Rows = EVERY_ROW) -> Column:
+        """Empty past the end of a row. It is in the small form of its `kind` if every cell allows that."""
 
 
 class _Verdict(Enum):
@@ -74,22 +78,22 @@ class Sieve:
         notes = tuple(Note(code, _NOTES[code].format(count)) for code, count in self._counts.items() if count)
         return (*notes, self.ending) if self.ending else notes
 
-    def odd_rows(self, block: Block, anchors: Column, compacted: Column) -> Mask | None:
+    def odd_rows(self, block: Block, anchors: Column) -> Mask | None:
         """The rows that may not be data, if there are any."""
-        if isinstance(compacted, Stamps):
+        if isinstance(anchors, Stamps):
             return None
-        kinds, is_text = self._layout.kinds, isinstance(compacted, pl.Series)
-        if isinstance(compacted, pl.Series):
-            odd = ~compacted.str.contains(_VALUE).fill_null(False).to_numpy()
-        else:
-            odd = is_empty(anchors if np.isnan(compacted).any() else compacted)
+        kinds, is_text = self._layout.kinds, isinstance(anchors, pl.Series)
+        if isinstance(anchors, pl.Series):
+            odd = ~anchors.str.contains(_VALUE).fill_null(False).to_numpy()
+        elif (odd := np.isnan(anchors)).any():  # a mark for missing is data
+            odd[odd] = is_empty(block.column(self._anchor, rows=odd))
         if block.last and (is_text or (kinds[self._first] == TEXT and DATE not in kinds)):
-            odd = odd | as_text(block.read([self._first])[0]).str.contains(_TOTAL).fill_null(False).to_numpy()
+            odd = odd | as_text(block.column(self._first)).str.contains(_TOTAL).fill_null(False).to_numpy()
         if block.last and self._ends_at_one_word:
-            odd = odd | is_empty(block.read([1])[0])
+            odd = odd | is_empty(block.column(1))
         return odd if odd.any() else None
 
-    def sift(self, block: Block, anchors: Column, odd: Mask, first_row: int) -> Mask:
+    def sift(self, block: Block, odd: Mask, first_row: int) -> Mask:
         """The rows of a block to keep. `first_row` is its place in the file."""
         blank, rows = _in_full(block, odd, self._layout.width)
         usual = np.flatnonzero(~odd)
@@ -102,7 +106,8 @@ class Sieve:
             after_break = position > 0 and bool(blank[position - 1] or (after_break and not keep[position - 1]))
             verdict = self._judge(row, after_break, at_end=position >= tail)
             if verdict is _Verdict.HEADER:
-                if after_break and not self._goes_on(anchors[usual[usual.searchsorted(position) :][:1]]):
+                following = usual[usual.searchsorted(position) :][:1]
+                if after_break and not self._goes_on(block.column(self._anchor, rows=following)):
                     verdict = _Verdict.END
                 else:
                     self._counts["repeated_header"] += 1
@@ -164,7 +169,7 @@ class Sieve:
 def _in_full(block: Block, odd: Mask, width: int) -> tuple[Mask, pl.DataFrame]:
     """Which rows of a block are blank, and all the cells of its other odd rows."""
     positions = np.flatnonzero(odd)
-    cells = pl.DataFrame({str(at): as_text(column[positions]) for at, column in enumerate(block.read(range(width)))})
+    cells = pl.DataFrame({str(at): as_text(block.column(at, rows=positions)) for at in range(width)})
     empty = cells.select(pl.concat_str(pl.all(), ignore_nulls=True).str.strip_chars() == "").to_series()
     blank = np.zeros(len(odd), bool)
     blank[positions] = empty.to_numpy()

@@ -27,8 +27,8 @@ YEAR_FIRST, DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST = range(4)
 INVALID = -(2**63)
 NO_OFFSET = -(2**15)
 LAST_SHORT_YEAR = 2040
+END = 0x1F  # follows each cell
 
-_END = 0x1F
 _SPACE, _PLUS, _COMMA, _DASH, _DOT, _SLASH, _ZERO, _NINE, _COLON, _A, _M, _P, _T, _Z = b" +,-./09:amptz"
 _LOWER_CASE = 0x20
 _CHUNK = 1 << 16
@@ -158,7 +158,7 @@ def _clock(text: Bytes, start: int) -> tuple[int, int]:
     if (
         start + 8 < len(text)
         and _byte(text, start + 2) == _byte(text, start + 5) == _COLON
-        and _byte(text, start + 8) == _END
+        and _byte(text, start + 8) == END
     ):
         hour, minute, second = _pair(text, start), _pair(text, start + 3), _pair(text, start + 6)
         if 0 <= hour < 24 and 0 <= minute < 60 and 0 <= second < 60:
@@ -205,7 +205,7 @@ def _offset(text: Bytes, start: int) -> tuple[int, int]:
 
 @kernel(BYTES, INT, numba.int64[::1], numba.int16[::1])
 def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16]) -> int:
-    """Read cells that each end in `_END`, which no step above passes. Returns how many bytes that took."""
+    """Read cells that each end in `END`, which no step above passes. Returns how many bytes that took."""
     at, before, days = 0, -1, INVALID
     for row in range(len(local)):
         while _byte(text, at) == _SPACE:
@@ -219,10 +219,10 @@ def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16])
         clock, offset = 0, NO_OFFSET
         if (_byte(text, at) == _SPACE or _byte(text, at) | _LOWER_CASE == _T) and _ZERO <= _byte(text, at + 1) <= _NINE:
             clock, at = _clock(text, at + 1)
-            if _byte(text, at) != _END:
+            if _byte(text, at) != END:
                 offset, at = _offset(text, at)
         valid = days != INVALID and clock != INVALID
-        while _byte(text, at) != _END:
+        while _byte(text, at) != END:
             valid = valid and _byte(text, at) == _SPACE
             at += 1
         at += 1
@@ -232,13 +232,20 @@ def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16])
 
 
 def _joined(text: pl.Series) -> Bytes:
-    end = chr(_END)
+    end = chr(END)
     cells = text.fill_null("") if text.null_count() else text
     # For a few cells, setting up a polars query costs more than the work.
     if len(cells) < _FEW:
         return np.frombuffer((end.join(cells.to_list()) + end).encode(), np.uint8)
     ended = pl.concat([cells, pl.Series([""])], rechunk=False)
     return np.frombuffer(ended.str.join(end).cast(pl.Binary).item(), np.uint8)
+
+
+def parse_joined(cells: Bytes, count: int) -> Stamps | None:
+    """`count` cells that are each followed by `END`; None unless every one can be read year first."""
+    stamps = Stamps(np.empty(count, np.int64), np.empty(count, np.int16))
+    is_whole = _parse(cells, YEAR_FIRST, stamps.local, stamps.offsets) == len(cells)
+    return stamps if is_whole and stamps.all_valid else None
 
 
 def parse(text: pl.Series, order: int = YEAR_FIRST) -> Stamps:
@@ -249,7 +256,7 @@ def parse(text: pl.Series, order: int = YEAR_FIRST) -> Stamps:
         cells, out = text.slice(start, _CHUNK), stamps[start : start + _CHUNK]
         joined = _joined(cells)
         if _parse(joined, order, out.local, out.offsets) != len(joined):
-            _parse(_joined(cells.str.replace_all(chr(_END), "?")), order, out.local, out.offsets)
+            _parse(_joined(cells.str.replace_all(chr(END), "?")), order, out.local, out.offsets)
     return stamps
 
 

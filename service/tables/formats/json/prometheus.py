@@ -22,8 +22,10 @@ from service.settings import Limits
 from service.tables.counting import count_lines
 from service.tables.formats.blocks import BLOCK, text_blocks
 from service.tables.formats.json.outline import parse
+from service.tables.formats.splitting import TextBlock
 from service.tables.names import distinct
-from service.tables.table import Column, Label, Table, as_text, long_table
+from service.tables.structure.cells import NUMBER
+from service.tables.table import Label, Table, as_text, long_table
 from service.tables.times.stamps import Stamps
 
 _MARKER = re.compile(rb'"(resultType|errorType)"\s*:').search
@@ -113,27 +115,29 @@ def metric_labels(metrics: Sequence[Mapping[str, str]], lengths: Sequence[int]) 
     return labels
 
 
+def _floats(block: TextBlock, index: int) -> Floats:
+    """Unlike a table's, no cell may be empty or a mark for missing."""
+    column = block.column(index, NUMBER)
+    if isinstance(column, np.ndarray) and not np.isnan(column).any():
+        return column
+    floats = as_text(block.column(index)).cast(pl.Float64, strict=False)
+    if floats.has_nulls():
+        raise _malformed()
+    return floats.to_numpy()
+
+
 def _read_pairs(lines: bytes) -> tuple[NDArray[np.int64], Floats]:
     """Each line is a comma, a time, a comma and a value."""
+    if b"\0" in lines:
+        raise _malformed()
     times, values = [np.empty(0, np.int64)], [np.empty(0)]
-    for block in text_blocks(lines, 0, ",", 3, floats=frozenset([1, 2])) if lines else ():
-        checkpoint()
-        time, value, more = block.read([1, 2, 3])
-        seconds, numbers = _floats(time), _floats(value)
-        if not (np.abs(seconds) < _LATEST_SECOND).all() or as_text(more).count():
+    for block in text_blocks(lines, 0, ",", 3) if lines else ():
+        seconds, numbers = _floats(block, 1), _floats(block, 2)
+        if not (np.abs(seconds) < _LATEST_SECOND).all() or block.width > 3:
             raise _malformed()
         times.append(np.rint(seconds * 1000).astype(np.int64) * 1000)
         values.append(numbers)
     return np.concatenate(times), np.concatenate(values)
-
-
-def _floats(column: Column) -> Floats:
-    if isinstance(column, np.ndarray):
-        return column
-    floats = as_text(column).cast(pl.Float64, strict=False)
-    if floats.has_nulls():
-        raise _malformed()
-    return floats.to_numpy()
 
 
 def _lifted(data: bytes, limits: Limits) -> tuple[bytes, bytes, list[int]]:
