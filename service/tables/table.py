@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -147,10 +148,10 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def column_of(values: Sequence[object]) -> Column:
-    """A column from the values of JSON or a spreadsheet."""
+def column_of(values: Sequence[object], types: set[type] | None = None) -> Column:
+    """A column from the values of JSON or a spreadsheet, and their `types` if those are known."""
     checkpoint()
-    types = set(map(type, values)) - {type(None)}
+    types = (types or set(map(type, values))) - {NoneType}
     if types <= {float, int}:
         return np.array(values, np.float64)
     return pl.Series(values=values if types == {str} else list(map(cell_text, values)), dtype=pl.String)

@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook
 
 from service.errors import Refusal
 from service.settings import Limits
-from service.tables.formats.workbook_guard import guarded
+from service.tables.formats.workbook.guard import guarded
 from tests.tables.samples import DAYS, LIMITS, codes, read, read_all, rewritten, workbook
 
 DATA = [("date", "v"), *((day, at / 3) for at, day in enumerate(DAYS))]

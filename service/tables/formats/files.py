@@ -11,7 +11,7 @@ from service.tables.counting import count_lines
 from service.tables.formats.columnar import read_columnar
 from service.tables.formats.delimited import read_delimited
 from service.tables.formats.json.documents import read_json
-from service.tables.formats.workbook import read_workbook
+from service.tables.formats.workbook.sheets import read_workbook
 from service.tables.table import Table
 
 _UNSUPPORTED = {

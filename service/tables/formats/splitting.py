@@ -116,7 +116,7 @@ class TextBlock:
     """Whole lines of text with no NUL in it."""
 
     def __init__(self, lines: memoryview, delimiter: str, last: bool) -> None:
-        text = np.frombuffer(lines if lines[-1:] == b"\n" else bytes(lines) + b"\n", np.uint8)
+        text = np.frombuffer(lines if bytes(lines[-1:]) == b"\n" else bytes(lines) + b"\n", np.uint8)
         # There is room for a cell and a row at every byte, but only the pages that are written take memory.
         self._cells, self._cell_starts = np.empty(len(text), np.uint8), np.empty(len(text) + 1, np.uint32)
         row_starts = np.empty(len(text) + 1, np.uint32)

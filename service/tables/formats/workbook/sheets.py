@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from functools import partial
+from types import NoneType
 from typing import Any
 
+import numpy as np
 import orjson
 import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
@@ -16,15 +18,17 @@ from service.domain.results import Note
 from service.errors import Unanswerable, listed, quoted
 from service.settings import Limits
 from service.tables.formats.cell_rows import CellRows
-from service.tables.formats.workbook_guard import damaged, guarded
+from service.tables.formats.workbook.guard import damaged, guarded
 from service.tables.names import Names
 from service.tables.structure.runs import CONVINCING
 from service.tables.table import Column, Table, cell_text, column_of
+from service.tables.times import stamps
 
 _MOST_SHEETS = 50
 # A clock past 24 hours, in a format made for less, comes as a day counted from here.
 _DAY_ZERO = datetime(1899, 12, 31)
 _LONGEST_CLOCK = timedelta(days=31)
+_ITEMS_TO_CELLS = bytes.maketrans(b",]", bytes([stamps.END, stamps.END])), b'["'
 
 
 def _clock(elapsed: timedelta) -> str:
@@ -60,14 +64,21 @@ class _Sheet(CellRows):
         return _clock(value) if isinstance(value, timedelta) else cell_text(value)
 
     def _column(self, values: Sequence[object]) -> Column:
-        types = set(map(type, values)) - {type(None)}
-        if types <= {float, int, str}:
-            return column_of(values)
+        types = set(map(type, values))
+        if types <= {float, int, str, NoneType}:
+            return column_of(values, types)
+        if types <= {date, datetime, NoneType}:
+            return _dates(values)
         if time in types:
             values = [_as_elapsed(value) for value in values]
-        elif types <= {date, datetime}:  # orjson spells a column of dates several times faster than polars takes them
-            return pl.Series(values=orjson.loads(orjson.dumps(values)), dtype=pl.String)
         return column_of([self._text(value) for value in values])
+
+
+def _dates(values: Sequence[object]) -> Column:
+    """orjson spells a column of dates several times faster than NumPy or polars takes them."""
+    spelled = orjson.dumps(values)
+    times = stamps.parse_joined(np.frombuffer(spelled.translate(*_ITEMS_TO_CELLS), np.uint8), len(values))
+    return pl.Series(values=orjson.loads(spelled), dtype=pl.String) if times is None else times
 
 
 def _as_elapsed(value: object) -> object:

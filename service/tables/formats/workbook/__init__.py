@@ -1,0 +1,1 @@
+"""xlsx workbooks: one reader, behind a size guard."""
