@@ -33,8 +33,7 @@ def create_app(settings: Settings | None = None, limits: Limits | None = None) -
         exception_handlers={Refusal: problems.handle_refusal, HTTPException: problems.handle_routing},
         telemetry={"tracing": False, "metrics": False, "logs": False},  # traces would carry users' column names
     )
-    # Added one by one: going through an included router costs a small request a tenth of its time.
-    app.router.routes.extend(routes.create_router(settings, limits).routes)
+    routes.add_to(app, settings, limits)
     app.include_router(probes.router)
     app.include_router(pages.router)
     app.add_middleware(Compression)

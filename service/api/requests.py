@@ -22,7 +22,7 @@ from pydantic_core import CoreSchema, core_schema
 from service.domain.numerics.kernels import Floats
 from service.domain.processes.model import Strict
 from service.domain.series.metrics import noting_counter
-from service.domain.series.preparation import Missing
+from service.domain.series.preparation import Missing, as_rate
 from service.domain.series.resampling import Aggregate, resample
 from service.domain.series.series import Series
 from service.domain.series.timing import with_periods, with_times
@@ -174,6 +174,10 @@ class SeriesOptions(Request):
     def _asks_for_a_counter(self) -> bool:
         return names_a_counter(self.query or "")
 
+    def transforms_companions(self) -> bool:
+        """Whether `transform` applies to the series that are read beside the main one."""
+        return False
+
     def scheduled(self, series: Series) -> Series:
         """The series on the times, step and seasons that were asked for, with a note if it is a counter."""
         step = self.step if self.source is None else None  # a source has taken start and step itself
@@ -181,6 +185,8 @@ class SeriesOptions(Request):
             series = with_times(series, self.start, step)
         series = noting_counter(series, self.transform, self.query is not None and self._asks_for_a_counter)
         if step is not None:
+            if self.transform[:1] == ["rate"]:
+                series = as_rate(series, self.transforms_companions())
             series = resample(series, step, self.aggregate or "mean", skip_gaps=self.missing == "drop")
         if self.period is None:
             return series

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 
 from service.api import openapi, problems
 from service.api.intake.bodies import Incoming
@@ -59,18 +59,20 @@ def _for_get(answer: Endpoint) -> Endpoint:
     return endpoint
 
 
-def create_router(settings: Settings, limits: Limits) -> APIRouter:
+def add_to(app: FastAPI, settings: Settings, limits: Limits) -> None:
+    """The routes go on the application itself: an included router costs a small request a tenth of its time."""
     scheduler, transit = Scheduler(settings, limits), Transit(settings.upload_memory_bytes, limits)
     sources = Sources(settings, limits, transit)
     guard = Depends(key_check(settings.api_keys))
     # Solving a dependency is a tenth of a small request, so the routes that work have it only where it can refuse.
-    router = APIRouter(prefix="/v1", dependencies=[guard] if settings.api_keys else [])
+    guards = [guard] if settings.api_keys else []
 
     def add(method: str, operation: Operation, endpoint: Endpoint, name: str, request: openapi.Schema) -> None:
-        router.add_api_route(
-            operation.path,
+        app.add_api_route(
+            f"/v1{operation.path}",
             endpoint,
             methods=[method],
+            dependencies=guards,
             summary=operation.summary,
             operation_id=name,
             tags=[operation.tag],
@@ -87,8 +89,8 @@ def create_router(settings: Settings, limits: Limits) -> APIRouter:
         if operation.tag != "models":
             add("GET", operation, _for_get(endpoint), f"get_{operation.name}", openapi.query_of(operation))
 
-    @router.get(
-        "/limits",
+    @app.get(
+        "/v1/limits",
         summary="What one request may ask for",
         operation_id="limits",
         tags=["service"],
@@ -98,5 +100,3 @@ def create_router(settings: Settings, limits: Limits) -> APIRouter:
     )
     async def get_limits() -> Limits:
         return limits
-
-    return router

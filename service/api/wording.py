@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from service.advice import Advice, Option
 
@@ -13,7 +14,7 @@ def _spelled(value: Option) -> str:
         return ",".join(map(_spelled, value))
     if isinstance(value, bool):
         return "true" if value else "false"
-    return value if isinstance(value, str) else f"{value:.15g}"
+    return quote(value if isinstance(value, str) else f"{value:.15g}", safe=",:")
 
 
 def advised(text: str, advice: Advice | None) -> str:

@@ -5,7 +5,7 @@ analyses, and is left out of replies.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Annotated, Any, TypeVar, dataclass_transform
 
 from pydantic import ConfigDict, GetPydanticSchema, WithJsonSchema
@@ -40,11 +40,29 @@ def read_only(values: Floats) -> Floats:
     return values
 
 
+def _initializer(cls: Any) -> Callable[..., None]:
+    """An `__init__` that fills the instance's dict, as attrs writes for its frozen classes.
+
+    A frozen dataclass's own calls `object.__setattr__` for each field, which doubles the cost of a reply's rows.
+    """
+    names = [one.name for one in fields(cls)]
+    lines = [f"def __init__(self, {', '.join(names)}):", "    _own = self.__dict__"]
+    lines += [f"    _own[{name!r}] = {name}" for name in names]
+    scope: dict[str, Any] = {}
+    exec("\n".join(lines), scope)
+    initializer: Callable[..., None] = scope["__init__"]
+    initializer.__defaults__ = tuple(one.default for one in fields(cls) if one.default is not MISSING)
+    return initializer
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def result(cls: type[T]) -> type[T]:
-    """Declare a frozen result. mypy holds it so: a check at run time would make each five times dearer to build."""
-    cls.__pydantic_config__ = CONFIG  # type: ignore[attr-defined]
-    return dataclass(unsafe_hash=True)(cls)
+    """Declare a frozen result. Its fields take plain defaults, and no factories."""
+    declared: Any = cls
+    declared.__pydantic_config__ = CONFIG
+    dataclass(frozen=True, init=False)(declared)
+    declared.__init__ = _initializer(declared)
+    return cls
 
 
 # A table is a row result for each row, or columns of one length: arrays, times, or sequences of single values.

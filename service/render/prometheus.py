@@ -25,7 +25,7 @@ OF_AN_EVENT = ("score", "value", "expected", "size", "start", "peak", "end", "ki
 # Columns whose names say too little alone, or mean something else in Prometheus.
 RENAMED = {
     "count": "events",
-    "time": "horizon",
+    "time": "horizon_time",
     "n": "points",
     "n_missing": "missing_points",
     "p": "ar_order",

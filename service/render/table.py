@@ -1,6 +1,5 @@
 """One of a result's tables, as JSON rows, CSV, Parquet or Arrow."""
 
-import csv
 import io
 import math
 import re
@@ -106,27 +105,7 @@ def _disarmed(column: pl.Series) -> pl.Series:
     return column.replace({text: _as_text(text) for text in column.filter(suspect).unique()})
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    return _as_text(value) if isinstance(value, str) else value
-
-
-def _rows_to_csv(table: Sequence[Any]) -> bytes:
-    """Rows are written as they are: turning a few into columns for polars takes three times as long."""
-    rows = [row if isinstance(row, Mapping) else vars(row) for row in table]
-    names = [name for name in rows[0] if not name.startswith("_")]
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(map(_as_text, names))
-    writer.writerows([_cell(row[name]) for name in names] for row in rows)
-    return text.getvalue().encode()
-
-
 def to_csv(table: Table | pl.DataFrame) -> bytes:
-    if isinstance(table, Sequence):
-        return _rows_to_csv(table)
     frame = to_frame(table)
     for index, dtype in enumerate(frame.dtypes):
         if dtype == pl.String:

@@ -14,7 +14,7 @@ import orjson
 from service.errors import Refusal, SourceFailed, SourceTimedOut, Unanswerable, quoted
 from service.settings import Source
 from service.sources.promql import anchored
-from service.sources.window import SECOND, Window
+from service.sources.window import MS_PER_SECOND, Window
 
 # Prometheus runs 20 queries at once by default. Each worker leaves most of those to its other users.
 MOST_AT_ONCE = 8
@@ -28,7 +28,7 @@ HIDDEN = "[hidden]"
 
 
 def _seconds(milliseconds: int) -> str:
-    return f"{milliseconds / SECOND:.3f}".removesuffix(".000")
+    return f"{milliseconds / MS_PER_SECOND:.3f}".removesuffix(".000")
 
 
 def _is_caused_by(error: BaseException | None, kind: type[BaseException]) -> bool:
@@ -94,7 +94,7 @@ class Client:
             "start": _seconds(window.start),
             "end": _seconds(window.end),
             "step": _seconds(window.step),
-            "timeout": _seconds(round(self._seconds * SECOND)),
+            "timeout": _seconds(round(self._seconds * MS_PER_SECOND)),
         }
         if len(str(httpx2.QueryParams(form))) > LONGEST_URL:
             return httpx2.Request("POST", self._url, data=form, headers=self._headers)

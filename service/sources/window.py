@@ -14,14 +14,14 @@ from service.domain.series.step import A_MONDAY, parse_duration
 from service.domain.series.timing import as_number, parse_instant
 from service.errors import Unanswerable, quoted
 
-SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
-DEFAULT_RANGE = DAY
+MS_PER_SECOND, MS_PER_MINUTE, MS_PER_DAY = 1000, 60_000, 86_400_000
+DEFAULT_RANGE = MS_PER_DAY
 # Each divides a day, so that seasons are whole numbers of steps. None is under Prometheus' default scrape interval,
 # below which a sample would be read more than once.
-DEFAULT_STEPS = (MINUTE, 2 * MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY)
+DEFAULT_STEPS = tuple(minutes * MS_PER_MINUTE for minutes in (1, 2, 5, 15, 30, 60, 180, 360, 1440))
 DEFAULT_POINTS = 2016  # a week at five minutes
 MOST_POINTS = 11_000  # that Prometheus gives of a series in one reply
-LEAST_IN_MILLISECONDS = 1e11  # as seconds this is past the year 5000, and as milliseconds it is in 1973
+FIRST_YEAR = 1000  # a smaller number, such as start=0, can only be epoch seconds
 # A query string makes a space of a plus sign.
 RELATIVE = re.compile(r"now((?:[-+ ][0-9a-zA-Z.]+){0,4})(?:/([smhdwMy]))?")
 SHIFT = re.compile(r"([-+ ])([^-+ ]+)")
@@ -48,7 +48,7 @@ class Window(NamedTuple):
 
 
 def _length(duration: str | float, pointer: str) -> int:
-    return round(SECOND * (parse_duration(duration, pointer).seconds or 0))
+    return round(MS_PER_SECOND * (parse_duration(duration, pointer).seconds or 0))
 
 
 def _shifted(time: int, duration: str, direction: int, pointer: str) -> int:
@@ -69,8 +69,8 @@ def _rounded(time: int, unit: str, up: bool) -> int:
 def _time(given: str | float, now: int, pointer: str) -> int:
     """A time as Grafana or Prometheus writes it: `now-6h`, `now-1d/d`, epoch seconds or milliseconds, or ISO 8601."""
     text = str(given).strip()
-    if (number := as_number(given)) is not None:
-        return round(number if abs(number) >= LEAST_IN_MILLISECONDS else number * SECOND)
+    if (number := as_number(given)) is not None and number < FIRST_YEAR:
+        return round(number * MS_PER_SECOND)
     if relative := RELATIVE.fullmatch(text):
         time = now
         for sign, duration in SHIFT.findall(relative[1]):
@@ -86,12 +86,12 @@ def _time(given: str | float, now: int, pointer: str) -> int:
 
 def _step(given: Given, span: int) -> int:
     if given is None:
-        return next((step for step in DEFAULT_STEPS if span <= step * DEFAULT_POINTS), DAY)
+        return next((step for step in DEFAULT_STEPS if span <= step * DEFAULT_POINTS), MS_PER_DAY)
     duration = parse_duration(given, "/step")
     if duration.unit != "second" or duration.size < 0.001:
         detail = "A source's step has one fixed length, of a millisecond or more. Write it as in 30s, 5m, 1d or 1w."
         raise Unanswerable("bad_duration", detail, "/step")
-    return round(SECOND * duration.size)
+    return round(MS_PER_SECOND * duration.size)
 
 
 def window_of(length: Given, start: Given, end: Given, step: Given, now: float) -> Window:
@@ -99,7 +99,7 @@ def window_of(length: Given, start: Given, end: Given, step: Given, now: float) 
 
     None is after `now`, in epoch seconds: Prometheus would repeat its last sample for five minutes more.
     """
-    present = int(now) * SECOND
+    present = int(now) * MS_PER_SECOND
     if length is not None and start is not None and end is not None:
         raise Unanswerable("bad_range", "range, start and end are all given. Give two of them at most.", "/range")
     span = DEFAULT_RANGE if length is None else _length(length, "/range")

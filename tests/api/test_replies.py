@@ -2,14 +2,17 @@
 
 import csv
 import io
+from urllib.parse import parse_qs
 
 import numpy as np
 import polars as pl
 import pytest
 
+from service.advice import Advice
 from service.api import examples
 from service.api.analyses import ANALYSES
 from service.api.operations import OPERATIONS
+from service.api.wording import advised
 from service.domain import results
 from service.render.table import table_of, to_csv, to_parquet
 from tests.series import ar, e
@@ -177,3 +180,17 @@ def test_json_written_in_parts_is_the_same(client, monkeypatch, n, paths):
     whole = [client.post(path, json=body).content for path, body in calls]
     monkeypatch.setattr("service.render.json.LONGEST_AT_ONCE", 10)
     assert [client.post(path, json=body).content for path, body in calls] == whole
+
+
+def test_a_forecast_by_years_writes_each_gauge_once(client):
+    values = np.random.default_rng(0).normal(100, 5, 30).tolist()
+    reply = client.post("/v1/forecast?format=prometheus", json={"series": values, "time": list(range(1994, 2024))})
+    samples = [line.rpartition(" ")[0] for line in reply.text.splitlines() if not line.startswith("#")]
+    assert "lagwise_horizon" in samples
+    assert len(set(samples)) == len(samples)
+
+
+def test_advice_can_be_pasted_into_a_query_string():
+    advice = Advice("Name it", {"time_column": "R&D time #", "transform": ("diff:12", "log"), "threshold": 1e20})
+    query = advised("", advice).removeprefix(" Name it with ").removesuffix(".")
+    assert parse_qs(query) == {"time_column": ["R&D time #"], "transform": ["diff:12,log"], "threshold": ["1e+20"]}

@@ -1,9 +1,12 @@
 import math
+from dataclasses import FrozenInstanceError
 
 import numpy as np
 import pytest
 
 from service.domain.gate import Alpha, Count, Finite, Size, Trend, gate
+from service.domain.series.preparation import transformed
+from service.domain.series.series import Series
 from service.errors import Unanswerable
 
 
@@ -44,3 +47,14 @@ def test_arguments_by_position_are_checked():
 
 def test_sense_passes_as_python_or_numpy_numbers():
     assert options("data", np.int64(3), (1, 0), "linear", alpha=np.float64(0.1), threshold=2) == "data"
+
+
+def test_results_cannot_be_changed():
+    series = Series(np.arange(20.0) % 7, labels={"job": "api"})
+    found = transformed(series)
+    with pytest.raises(FrozenInstanceError):
+        found.data.n = 0
+    with pytest.raises(TypeError):
+        found.data.labels["job"] = "web"
+    with pytest.raises(ValueError, match="read-only"):
+        found.series[0] = 1

@@ -97,3 +97,8 @@ def test_parts_hold_each_time_once(points, step):
     whole = Window(NOW, step, points)
     assert [time for part in whole.parts() for time in times(part)] == times(whole)
     assert max(part.points for part in whole.parts()) <= 11_000
+
+
+@pytest.mark.parametrize("start", ["20240101", 2024, "2024-01-01", 1_704_067_200, 1_704_067_200_000])
+def test_a_start_means_what_it_does_for_an_array(start):
+    assert window_of("1h", start, None, None, 1_800_000_000).start == 1_704_067_200_000

@@ -39,7 +39,7 @@ class Options(SeriesOptions):
 
     def prepared(self, series: Series) -> Series:
         """The series as `run` takes it: with its gaps treated and its transforms applied."""
-        return prepare(series, tuple(self.transform), self.missing)
+        return prepare(series, self.transform, self.missing, self.transforms_companions())
 
     def rows(self) -> int:
         """Roughly how many rows the reply has."""
@@ -74,5 +74,5 @@ class WithRegressors(Tested):
     def companions(self) -> Mapping[str, Floats] | Sequence[str]:
         return self.regressors
 
-    def prepared(self, series: Series) -> Series:
-        return prepare(series, self.transform, self.missing, self.transform_regressors)
+    def transforms_companions(self) -> bool:
+        return self.transform_regressors

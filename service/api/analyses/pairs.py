@@ -31,9 +31,12 @@ class Ccf(Tested):
     def companions(self) -> Mapping[str, Floats] | Sequence[str]:
         return [self.other] if isinstance(self.other, str) else {ccf.UNNAMED: self.other}
 
+    def transforms_companions(self) -> bool:
+        return True
+
     def prepared(self, series: Series) -> Series:
         shared_times(series)
-        return prepare(series, self.transform, self.missing, transform_regressors=True, whole_rows=False)
+        return prepare(series, self.transform, self.missing, self.transforms_companions(), whole_rows=False)
 
     def rows(self) -> int:
         return 2 * (self.lags or 0)

@@ -1,8 +1,6 @@
 """The routes for correlations and tests."""
 
-from typing import ClassVar, Self
-
-from pydantic import model_validator
+from typing import ClassVar
 
 from service.api.analyses import pairs
 from service.api.analyses.options import Options, Tested, WithRegressors
@@ -69,12 +67,6 @@ class DurbinWatson(Regressed):
     """The autocorrelation to look for."""
     n_regressors: Size | None = None
     """For residuals of a regression run elsewhere: its regressors, not counting the intercept."""
-
-    @model_validator(mode="after")
-    def _one_regression(self) -> Self:
-        if self.regressors and self.n_regressors is not None:
-            raise ValueError("give regressors, or n_regressors for residuals from elsewhere, not both")
-        return self
 
     def brief_values(self) -> int:
         return super().brief_values() if self.n_regressors is None else 0

@@ -18,7 +18,7 @@ from service.errors import Refusal, Unanswerable, Unreadable, listed, quoted
 from service.settings import Limits
 from service.sources.client import Client
 from service.sources.promql import overlap_notes
-from service.sources.window import SECOND, Window
+from service.sources.window import MS_PER_SECOND, Window
 
 Beside = Mapping[str, Floats] | Sequence[str]  # the companions: their values, or their columns' names
 
@@ -56,14 +56,14 @@ def _fetched_table(fetched: Fetched, limits: Limits) -> tables.Table:
         raise fetched.client.failed("sent something other than a query_range reply. Check its address.") from None
     finally:
         fetched.parts.clear()
-    table.notes += overlap_notes(fetched.query, fetched.window.step / SECOND)
+    table.notes += overlap_notes(fetched.query, fetched.window.step / MS_PER_SECOND)
     return table
 
 
 def _dated(series: Series, table: tables.Table, file: File | Fetched) -> Series:
     """A Prometheus series, knowing whether it is stale. An uploaded reply's range ends at its newest sample."""
     if isinstance(file, Fetched):
-        return with_staleness(series, file.window.end * 1000, file.window.step / SECOND)
+        return with_staleness(series, file.window.end * 1000, file.window.step / MS_PER_SECOND)
     if table.newest is None or series.time is None:
         return series
     return with_staleness(series, table.newest, series.time.seconds_in(1))

@@ -246,6 +246,9 @@ def durbin_watson(
     alpha: Alpha = 0.05,
 ) -> DurbinWatson:
     """Test the errors of the regression on `series.regressors`, or bound the test for residuals from elsewhere."""
+    if series.regressors and n_regressors is not None:
+        detail = "Give regressors, or n_regressors for residuals from elsewhere, not both."
+        raise Unanswerable("invalid_request", detail, "/n_regressors")
     # Residuals from elsewhere have lost their slope already; it counts as one more unknown regressor.
     slope_elsewhere = n_regressors is not None and trend == "linear"
     fitted = least_squares(series, "constant" if slope_elsewhere else trend, 2)

@@ -95,7 +95,7 @@ class Regression(Analysis):
         return by_time(self._series, value=values, fitted=values - self.residuals, residual=self.residuals)
 
 
-class Estimate(NamedTuple):
+class Solution(NamedTuple):
     coefficients: Floats
     std_errors: Floats
     hac_errors: Floats
@@ -115,10 +115,10 @@ def _unit_residuals(fitted: LeastSquares) -> tuple[Floats, float]:
     return scaled / (size or 1), size * residuals.largest
 
 
-def _independent(series: Series, fitted: LeastSquares, hac_lags: int) -> Estimate:
+def _independent(series: Series, fitted: LeastSquares, hac_lags: int) -> Solution:
     (k, n), (e, size) = fitted.basis.shape, _unit_residuals(fitted)
     if fitted.exact:
-        return Estimate(
+        return Solution(
             coefficients=fitted.coefficients,
             std_errors=np.zeros(k),
             hac_errors=np.zeros(k),
@@ -133,7 +133,7 @@ def _independent(series: Series, fitted: LeastSquares, hac_lags: int) -> Estimat
         hac[j] = size * math.sqrt(bartlett_sum(with_gaps(row @ fitted.basis * e, series, 0.0), hac_lags))
     with np.errstate(over="ignore"):  # an error too large for float64 is shown as null
         classical, hac = sigma * np.sqrt(np.vecdot(fitted.solver, fitted.solver)) / fitted.units, hac / fitted.units
-    return Estimate(
+    return Solution(
         coefficients=fitted.coefficients,
         std_errors=classical,
         hac_errors=hac,
@@ -144,7 +144,7 @@ def _independent(series: Series, fitted: LeastSquares, hac_lags: int) -> Estimat
     )
 
 
-def _autoregressive(series: Series, fitted: LeastSquares) -> Estimate:
+def _autoregressive(series: Series, fitted: LeastSquares) -> Solution:
     """Exact maximum likelihood, as a correction to least squares in its orthonormal basis."""
     refuse_exact_fit(fitted)
     (k, n), (e, size) = fitted.basis.shape, _unit_residuals(fitted)
@@ -154,7 +154,7 @@ def _autoregressive(series: Series, fitted: LeastSquares) -> Estimate:
     if covariance is None:
         covariance = np.full((k + 1, k + 1), np.nan)
     errors = np.sqrt(((solver @ covariance[1:, 1:]) * solver).sum(axis=1))
-    return Estimate(
+    return Solution(
         coefficients=fitted.coefficients + solver @ found.coefficients * size / fitted.units,
         std_errors=errors * size / fitted.units,
         hac_errors=np.full(k, np.nan),
@@ -208,7 +208,7 @@ def _p_value(estimate: float, error: float, df: int | None) -> float:
     return 2 * float(special.ndtr(ratio) if df is None else special.stdtr(df, ratio))
 
 
-def _terms(names: list[str], estimate: Estimate, df: int | None) -> tuple[Term, ...]:
+def _terms(names: list[str], estimate: Solution, df: int | None) -> tuple[Term, ...]:
     columns = estimate.coefficients.tolist(), estimate.std_errors.tolist(), estimate.hac_errors.tolist()
     return tuple(
         Term(

@@ -95,6 +95,8 @@ class Origin:
     inverses: tuple[Inverse, ...] = ()
     # Steps from the last value to the end of the sent series, lost where a transform or a regressor met a gap.
     overhang: int = 0
+    # Whether the series is a counter's rate already, which the transform `rate` then leaves as it is.
+    is_rate: bool = False
     # The regressors at the steps after the last value.
     future_regressors: Mapping[str, Floats] = field(default_factory=dict)
 

@@ -10,10 +10,10 @@ from service.advice import Advice
 from service.domain.columns import by_time
 from service.domain.gate import gate
 from service.domain.numerics.kernels import Floats
-from service.domain.results import Analysis, Columns, GappedArray, Hidden, result, table
+from service.domain.results import Analysis, Columns, GappedArray, Hidden, read_only, result, table
 from service.domain.series.inverses import Rescaling
 from service.domain.series.series import Series
-from service.domain.series.timeline import Times
+from service.domain.series.timeline import Timeline, Times
 from service.domain.series.transforms import TransformName, apply, place_of
 from service.errors import Unanswerable, quoted
 
@@ -40,6 +40,11 @@ def _trimmed(series: Series) -> Series:
     return replace(trimmed, origin=replace(series.origin, overhang=overhang, future_regressors=future))
 
 
+def _extended(time: Timeline, count: int) -> Timeline | None:
+    ahead = time.future(count)
+    return ahead and Timeline(np.concatenate((time.points, ahead.points)), time.schedule, time.utc)
+
+
 def _transform_regressor(series: Series, name: str, step: str) -> tuple[Floats, Floats]:
     """A regressor after one transform, and its future values."""
     column, future = series.regressors[name], series.origin.future_regressors.get(name, NOTHING)
@@ -48,22 +53,33 @@ def _transform_regressor(series: Series, name: str, step: str) -> tuple[Floats, 
     if changed.is_constant:  # a regressor carries no record of its rounding, so it is made exactly constant
         level = changed.extent[2] if changed.largest > changed.resolution else 0.0
         values = np.where(np.isnan(values), np.nan, level)
-    if not len(future) or step == "rate":
+    if not len(future):
+        return values, NOTHING
+    time = _extended(series.time, len(future)) if series.time else None
+    if step == "rate" and time is None:
         return values, NOTHING
     inverses = changed.origin.inverses
     if inverses and isinstance(inverses[0], Rescaling):  # its mean and slope are those of the past alone
         return values, inverses[0].forward(future, len(future))
-    return values, apply(Series(np.concatenate((column, future))), step).values[-len(future) :]
+    return values, apply(Series(np.concatenate((column, future)), time), step).values[-len(future) :]
 
 
 def _transform_all(series: Series, step: str) -> Series:
     changed, past, future = apply(series, step), {}, {}
+    if series.origin.is_rate:  # and so are the regressors
+        return changed
     for name in series.regressors:
         try:
             past[name], future[name] = _transform_regressor(series, name, step)
         except Unanswerable as error:
             raise Unanswerable(error.code, f"Regressor {quoted(name)}: {error.detail}", advice=error.advice) from None
     return with_future(replace(changed, regressors=past), future)
+
+
+def as_rate(series: Series, transform_regressors: bool) -> Series:
+    """A counter's rate, to be resampled in its place: a bucket of the counter itself would blur a reset."""
+    rate = _transform_all(series, "rate") if transform_regressors else apply(series, "rate")
+    return replace(rate, transform=series.transform, origin=replace(series.origin, is_rate=True))
 
 
 def _whole_rows(series: Series) -> Series:
@@ -143,4 +159,4 @@ class Transformed(Analysis):
 
 
 def transformed(series: Series) -> Transformed:
-    return Transformed(series.data, series.notes, series.values, series.time, series)
+    return Transformed(series.data, series.notes, read_only(series.values.view()), series.time, series)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -153,7 +154,7 @@ class Series:
             end=time.label(-1) if time else None,
             step=time.step.label if time and time.step else None,
             transform=self.transform,
-            labels=None if self.labels is None else dict(self.labels),
+            labels=None if self.labels is None else MappingProxyType(self.labels),
             stale=self.stale,
         )
 

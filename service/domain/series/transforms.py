@@ -65,6 +65,9 @@ def _pct_change(series: Series, lag: int) -> Series:
 
 def _rate(series: Series, _: int) -> Series:
     """A counter that falls has restarted from zero, so its new value is its increase, as in Prometheus' `rate`."""
+    if series.origin.is_rate:
+        same = _derived(series, series.values, series.rounding)
+        return replace(same, origin=replace(same.origin, is_rate=False))
     if series.time is None or not series.time.is_calendar:
         raise Unanswerable("no_clock_times", "rate is per second, so it needs the date and time of each value.")
     if series.extent[1] < 0:
@@ -73,7 +76,9 @@ def _rate(series: Series, _: int) -> Series:
     changes = np.diff(series.values)
     increases = np.where(changes < 0, series.values[1:], changes)
     seconds = series.time.distances()
-    return _derived(series, increases / seconds, 2 * series.resolution / float(seconds.min()))
+    seconds = np.where(seconds > 0, seconds, np.nan)  # a time that repeats has no rate
+    shortest = float(np.fmin.reduce(seconds, initial=np.inf))
+    return _derived(series, increases / seconds, 2 * series.resolution / shortest)
 
 
 def _with_gaps(series: Series, values: Floats) -> Floats:

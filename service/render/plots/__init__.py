@@ -23,7 +23,7 @@ def draw(result: object, series: Series | None, kind: str, width: int | None, he
         else:
             assert series is not None
             sheets = analyses.SHEETS | fit.SHEETS | diagnosis.SHEETS | forecast.SHEETS | events.SHEETS
-            sheet = sheets[type(result)](result, series)
+            sheet = sheets.get(type(result), analyses.time_plot)(result, series)
         return layout.render(sheet, kind, width or WIDTH, height, TALLEST, theme)
 
 

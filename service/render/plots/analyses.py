@@ -14,7 +14,6 @@ from service.domain.analyses.regression import Regression
 from service.domain.analyses.spectrum import Spectrum
 from service.domain.analyses.stationarity import Stationarity
 from service.domain.analyses.volatility import Volatility
-from service.domain.series.preparation import Transformed
 from service.domain.series.series import Series
 from service.domain.series.timeline import Timeline
 from service.render.plots import panels
@@ -23,7 +22,7 @@ from service.render.plots.panels import column, facts, name_of
 from service.render.plots.sheet import Axis, Panel, Sheet
 
 
-def transformed(_: Transformed, series: Series) -> Sheet:
+def time_plot(_: object, series: Series) -> Sheet:
     return Sheet(f"Time plot of {name_of(series)}", facts(series), "", [[panels.series_panel(series)]])
 
 
@@ -125,7 +124,6 @@ def cointegration(result: Cointegration, series: Series) -> Sheet:
 
 
 SHEETS: dict[type, Callable[[Any, Series], Sheet]] = {
-    Transformed: transformed,
     Acf: acf,
     Portmanteau: ljung_box,
     DurbinWatson: durbin_watson,
