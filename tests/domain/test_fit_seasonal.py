@@ -73,7 +73,7 @@ def test_likelihood_equals_that_from_the_dense_covariance_matrix(order, trend, s
 @given(st.lists(st.floats(-1.4, 1.4), min_size=6, max_size=6))
 def test_points_and_coefficients_are_inverses(point):
     structure = Structure(2, 0, 1, 1, 0, 2, 4)
-    coefficients = coefficients_at(np.array([point]), structure)
+    coefficients = coefficients_at(np.array([point]), structure.shape)
     assert points_at(coefficients, structure.shape)[0] == pytest.approx(point, abs=1e-9)
 
 

@@ -1,8 +1,10 @@
 """The orders of a seasonal ARIMA process, and the one place that knows how its parameters are laid out."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.domain.numerics.kernels import Floats
 from service.domain.processes import arma
@@ -107,9 +109,8 @@ class Structure(NamedTuple):
 
     def resized(self, vector: Floats, source: "Structure") -> Floats:
         """A vector of `source` laid out for this structure: each part cut short, or padded with zeros."""
-        resized = np.zeros(self.size)
-        for target, part in zip(self.split(resized), source.split(vector), strict=True):
-            target[: len(part)] = part[: len(target)]
+        resized, (targets, sources) = np.zeros(self.size), _shared_places(self, source)
+        resized[targets] = vector[sources]
         return resized
 
     def multiplied(self, factors: Factors) -> tuple[Floats, Floats]:
@@ -118,6 +119,13 @@ class Structure(NamedTuple):
             arma.multiplied_ar(factors.ar, factors.seasonal_ar, self.period),
             arma.multiplied_ma(factors.ma, factors.seasonal_ma, self.period),
         )
+
+
+@lru_cache(maxsize=1024)
+def _shared_places(first: Structure, second: Structure) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where the parameters that both have are in a vector of each."""
+    names, others = first.parameter_names, second.parameter_names
+    return np.flatnonzero(np.isin(names, others)), np.flatnonzero(np.isin(others, names))
 
 
 def differencing(lags: tuple[int, ...]) -> Floats:

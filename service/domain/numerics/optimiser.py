@@ -1,112 +1,145 @@
-"""Minimising by BFGS, and the Hessian at the minimum, both by finite differences."""
+"""Minimising by BFGS from several starts in step, and the Hessian at a minimum, both by finite differences."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numba
 import numpy as np
+from numba.extending import register_jitable
 
-from service.domain.numerics.kernels import FLOAT, OUT_MATRIX, OUT_VECTOR, VECTOR, Floats, kernel
+from service.domain.numerics.kernels import FLOAT, INT, OUT_MATRIX, VECTOR, Floats, kernel
 
 # The losses at the rows of a matrix of points.
 Objective = Callable[[Floats], Floats]
 
 DIFFERENCE = 2e-7
 LONGEST_STEP = 0.6
-BEST, GRADIENT, DIRECTION, CHANGE, IMAGE, INVERSE = range(6)  # rows of a descent's `vectors`
-LOSS, STEP, SLOPE, TRIALS_LEFT = range(4)  # entries of its `scalars`
+GRADIENT, DIRECTION, CHANGE, IMAGE, VECTORS = range(5)  # rows of a descent's `vectors`, and their number
+LOSS, STEP, SLOPE, TRIALS, STATE, SCALARS = range(6)  # entries of its `scalars`, and their number
+RUNNING, CONVERGED, STOPPED = range(3)
+
+DescentFields = tuple[Floats, Floats, Floats, Floats]
+DESCENTS = numba.types.Tuple((OUT_MATRIX, FLOAT[:, :, ::1], FLOAT[:, :, ::1], OUT_MATRIX))
 
 
-class Descent(NamedTuple):
-    """Where a minimisation stands. `stencil` is the next trial point, then that point moved along each axis."""
+class Minimum(NamedTuple):
+    """Where a descent ended, with what BFGS had learned of the curvature there."""
 
+    loss: float
+    point: Floats
+    inverse_hessian: Floats
+    converged: bool
+
+
+class Descents(NamedTuple):
+    """Where each minimisation stands. They take their steps together, so that their points fill the packs."""
+
+    points: Floats
+    inverse_hessians: Floats
     vectors: Floats
     scalars: Floats
-    stencil: Floats
 
     @classmethod
-    def starting(cls, point: Floats, inverse_hessian: Floats, trials: int) -> "Descent":
-        size = len(point)
-        vectors, stencil = np.zeros((INVERSE + size, size)), np.empty((size + 1, size))
-        vectors[BEST] = point
-        vectors[INVERSE:] = inverse_hessian
-        _aim(vectors, 0.0, stencil)
-        return cls(vectors, np.array([np.inf, 0.0, 0.0, trials]), stencil)
+    def starting(cls, points: Floats, inverse_hessians: Floats) -> "Descents":
+        count, size = points.shape
+        return cls(points.copy(), inverse_hessians.copy(), np.zeros((count, VECTORS, size)), np.zeros((count, SCALARS)))
 
     @property
-    def point(self) -> Floats:
-        point: Floats = self.vectors[BEST]
-        return point
+    def ends(self) -> list[Minimum]:
+        return [
+            Minimum(scalars[LOSS], self.points[i], self.inverse_hessians[i], scalars[STATE] == CONVERGED)
+            for i, scalars in enumerate(self.scalars.tolist())
+        ]
 
-    @property
-    def loss(self) -> float:
-        return float(self.scalars[LOSS])
-
-    @property
-    def inverse_hessian(self) -> Floats:
-        return self.vectors[INVERSE:]
-
-    @property
-    def converged(self) -> bool:
-        return bool(self.scalars[TRIALS_LEFT] > 0)
-
-    def finish(self, objective: Objective, tolerance: float) -> "Descent":
-        while not advance(*self, objective(self.stencil), tolerance):
-            pass
-        return self
+    def finish(self, objective: Objective, tolerance: float, most_trials: int) -> list[Minimum]:
+        while len(points := stencils(self[:])):
+            advance(self[:], objective(points), tolerance, most_trials)
+        return self.ends
 
 
-@kernel(OUT_MATRIX, FLOAT, OUT_MATRIX)
-def _aim(vectors: Floats, step: float, stencil: Floats) -> None:
-    for i in range(len(stencil)):
-        for j in range(stencil.shape[1]):
-            stencil[i, j] = vectors[BEST, j] + step * vectors[DIRECTION, j] + DIFFERENCE * (i == j + 1)
+@kernel(DESCENTS)
+def stencils(descents: DescentFields) -> Floats:
+    """For each descent that is running, its next trial point, then that point moved along each axis."""
+    points, _, vectors, scalars = descents
+    count, size = points.shape
+    found, row = np.empty((count * (size + 1), size)), 0
+    for k in range(count):
+        if scalars[k, STATE] == RUNNING:
+            for moved in range(-1, size):
+                for j in range(size):
+                    trial = points[k, j] + scalars[k, STEP] * vectors[k, DIRECTION, j]
+                    found[row, j] = trial + DIFFERENCE if j == moved else trial
+                row += 1
+    return found[:row]
 
 
-@kernel(OUT_MATRIX, OUT_VECTOR, OUT_MATRIX, VECTOR, FLOAT)
-def advance(vectors: Floats, scalars: Floats, stencil: Floats, losses: Floats, tolerance: float) -> bool:
-    """Take the losses at the stencil and aim the next. True once gains made and expected are below `tolerance`."""
-    size, step, slope = stencil.shape[1], scalars[STEP], scalars[SLOPE]
+@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
+def _learn(inverse: Floats, vectors: Floats, step: float, slope: float) -> None:
+    """BFGS's update of the inverse Hessian, from a step and the change of the gradient over it."""
+    size, curvature, weight = len(inverse), 0.0, 0.0
+    for i in range(size):
+        vectors[IMAGE, i] = 0.0
+        for j in range(size):
+            vectors[IMAGE, i] += inverse[i, j] * vectors[CHANGE, j]
+        curvature += vectors[CHANGE, i] * step * vectors[DIRECTION, i]
+        weight += vectors[IMAGE, i] * vectors[CHANGE, i]
+    for i in range(size):
+        for j in range(size):
+            left, right = step * vectors[DIRECTION, i], step * vectors[DIRECTION, j]
+            if curvature > 0:
+                crossed = left * vectors[IMAGE, j] + right * vectors[IMAGE, i]
+                inverse[i, j] += ((1 + weight / curvature) * left * right - crossed) / curvature
+            else:  # the loss is concave along this step, so the next goes further
+                inverse[i, j] -= 3 * left * right / (step * slope)
+
+
+@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
+def _step(point: Floats, inverse: Floats, vectors: Floats, scalars: Floats, losses: Floats, tolerance: float) -> bool:
+    """Take the losses at one descent's stencil, and aim the next. True once it has converged."""
+    size, step, slope = len(point), scalars[STEP], scalars[SLOPE]
     gain, total = scalars[LOSS] - losses[0], 0.0
-    scalars[TRIALS_LEFT] -= 1
     for i in range(size + 1):
         total += losses[i]
     if not (total < np.inf and gain >= -1e-4 * step * slope):
         shrink = step * slope / (2 * (gain + step * slope)) if total < np.inf else 0.3
         scalars[STEP] = step * (shrink if shrink > 0.1 else 0.1)
-        _aim(vectors, scalars[STEP], stencil)
-        return bool(-step * slope < tolerance or scalars[TRIALS_LEFT] <= 0)
+        return bool(-step * slope < tolerance)
 
-    curvature = weight = 0.0
     for i in range(size):
         derivative = (losses[i + 1] - losses[0]) / DIFFERENCE
-        vectors[CHANGE, i] = derivative - vectors[GRADIENT, i]
-        vectors[GRADIENT, i], vectors[BEST, i] = derivative, stencil[0, i]
-        curvature += vectors[CHANGE, i] * step * vectors[DIRECTION, i]
-    for i in range(size):
-        vectors[IMAGE, i] = 0.0
-        for j in range(size):
-            vectors[IMAGE, i] += vectors[INVERSE + i, j] * vectors[CHANGE, j]
-        weight += vectors[IMAGE, i] * vectors[CHANGE, i]
-    for i in range(size if step else 0):
-        for j in range(size):
-            left, right = step * vectors[DIRECTION, i], step * vectors[DIRECTION, j]
-            if curvature > 0:
-                crossed = left * vectors[IMAGE, j] + right * vectors[IMAGE, i]
-                vectors[INVERSE + i, j] += ((1 + weight / curvature) * left * right - crossed) / curvature
-            else:  # the loss is concave along this step, so the next goes further
-                vectors[INVERSE + i, j] -= 3 * left * right / (step * slope)
+        vectors[CHANGE, i], vectors[GRADIENT, i] = derivative - vectors[GRADIENT, i], derivative
+        point[i] += step * vectors[DIRECTION, i]
+    if step:
+        _learn(inverse, vectors, step, slope)
     slope = longest = 0.0
     for i in range(size):
         move = 0.0
         for j in range(size):
-            move -= vectors[INVERSE + i, j] * vectors[GRADIENT, j]
+            move -= inverse[i, j] * vectors[GRADIENT, j]
         vectors[DIRECTION, i] = move
         slope += move * vectors[GRADIENT, i]
         longest = abs(move) if abs(move) > longest else longest
     scalars[LOSS], scalars[SLOPE] = losses[0], slope
     scalars[STEP] = LONGEST_STEP / longest if longest > LONGEST_STEP else 1.0
-    _aim(vectors, scalars[STEP], stencil)
-    return bool(not slope < 0 or (-slope < tolerance and gain < 100 * tolerance) or scalars[TRIALS_LEFT] <= 0)
+    return bool(not slope < 0 or (-slope < tolerance and gain < 100 * tolerance))
+
+
+@kernel(DESCENTS, VECTOR, FLOAT, INT)
+def advance(descents: DescentFields, losses: Floats, tolerance: float, most_trials: int) -> None:
+    """Take the losses at the `stencils`. A descent has converged once gains made and expected are below `tolerance`."""
+    points, inverses, vectors, scalars = descents
+    first = 0
+    for k in range(len(points)):
+        if scalars[k, STATE] != RUNNING:
+            continue
+        if not scalars[k, TRIALS]:
+            scalars[k, LOSS] = np.inf
+        scalars[k, TRIALS] += 1
+        if _step(points[k], inverses[k], vectors[k], scalars[k], losses[first:], tolerance):
+            scalars[k, STATE] = CONVERGED
+        elif scalars[k, TRIALS] >= most_trials:
+            scalars[k, STATE] = STOPPED
+        first += points.shape[1] + 1
 
 
 def hessian_stencil(point: Floats, steps: Floats) -> Floats:

@@ -8,12 +8,17 @@ type, which compiles on any processor. An array of packs is a float64 array whos
 import operator
 from typing import Any
 
+import numba
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
+
+from service.domain.numerics.kernels import Floats
 
 PACK = 8
+LOCAL_ROWS = 64
 _VECTOR = ir.VectorType(ir.DoubleType(), PACK)
 
 
@@ -95,4 +100,53 @@ def _any_above(typing: Any, value: Any, limit: Any) -> Any:
     return types.boolean(_pack, types.float64), generate
 
 
+def _of_each(name: str) -> Any:
+    """One of LLVM's functions of a float, as one of a pack."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{PACK}f64"), arguments)
+
+    return intrinsic(lambda typing, value: (_pack(_pack), generate))
+
+
+def _local_zeros(typing: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows = cgutils.alloca_once(builder, ir.ArrayType(_VECTOR, LOCAL_ROWS), zfill=True)
+        return builder.bitcast(rows, ir.DoubleType().as_pointer())
+
+    return types.CPointer(types.float64)(), generate
+
+
+def _leave_loops_to_caller(typing: Any) -> Any:
+    """For an `inlined` function. LLVM first optimises it alone, and would not unroll again what it had partly unrolled."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.function.attributes.add("optsize")
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
 load, store, spread, element, any_above = map(intrinsic, (_load, _store, _spread, _element, _any_above))
+log, sqrt = _of_each("log"), _of_each("sqrt")
+_local_pointer, leave_loops_to_caller = intrinsic(_local_zeros), intrinsic(_leave_loops_to_caller)
+
+
+def inlined(*arguments: object) -> Any:
+    """Compile a part of a kernel that is copied into each caller, where its constant arguments are folded in."""
+    return numba.njit([arguments], cache=True, forceinline=True, error_model="numpy")
+
+
+@numba.njit(inline="always")  # type: ignore[untyped-decorator]
+def local_zeros() -> Any:
+    """`LOCAL_ROWS` packs on the caller's stack. Those that it reaches only by constant numbers stay in registers."""
+    return numba.carray(_local_pointer(), (LOCAL_ROWS, PACK))
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def aligned_zeros(rows: int) -> Floats:
+    """An array of packs that each lie within one line of the cache, where a store is quickest to read back."""
+    room = np.zeros((rows + 1) * PACK)
+    first = -(np.intp(room.ctypes.data) // room.itemsize) % PACK
+    return room[first : first + rows * PACK].reshape(rows, PACK)

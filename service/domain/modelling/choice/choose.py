@@ -132,7 +132,9 @@ def _passing(ranking: Ranking) -> Structure:
 
 def _fit(series: Series, others: Sequence[terms.Term], ranking: Ranking) -> FittedModel:
     structure, trials = _passing(ranking), ranking.trials
-    specification = Specification(series, structure, trials.specification.trend, others)
+    specification = trials.specification
+    if others or specification.differences != structure.differences_only:
+        specification = Specification(series, structure, specification.trend, others)
     if structure.is_seasonal or specification.design.is_wide or series.n > starts.LONG:
         return FittedModel.of(specification, structure, trials.whole.carried(structure).point)
     return FittedModel.of(specification, structure)

@@ -62,8 +62,8 @@ def seasonal_part(series: Series, period: int) -> Structure:
     """
     both = Structure(1, 1, 1, 1, 0, 1, period)
     design = Trials(Specification(series, both, "constant")).search.design
-    start = points_at(np.array([[0.0, -0.5, 0.9, -0.5]]), both.shape)[0]
-    point = descend(design, both, start, tolerance=1e-2, most_trials=QUICK_TRIALS).point
+    start = points_at(np.array([[0.0, -0.5, 0.9, -0.5]]), both.shape)
+    point = descend(design, both, start, tolerance=1e-2, most_trials=QUICK_TRIALS)[0].point
     memory = math.tanh(both.split(point).seasonal_ar[0])
     if memory > min(1 - SEASONAL_UNIT_ROOT / design.n, LASTING_SEASON):
         return Structure(D=1, Q=1, period=period)
@@ -91,9 +91,8 @@ def _misfits(ranking: Ranking) -> bool:
 
 def _may_wander(ranking: Ranking) -> bool:
     """Whether what the model takes for stationary might have a unit root of its own."""
-    search = ranking.trials.search
-    ar = Estimate.at(search.design, ranking.best, search.best(ranking.best).point).factors.ar
-    return bool(1 - ar.sum() < min(MAY_WANDER / search.design.n, MOST_REVERSION))
+    ar = ranking.trials.estimate(ranking.best).factors.ar
+    return bool(1 - ar.sum() < min(MAY_WANDER / ranking.trials.n, MOST_REVERSION))
 
 
 class Differences:

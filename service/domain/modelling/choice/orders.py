@@ -1,9 +1,9 @@
 """Choosing the AR and MA orders, once the differences and the trend are given."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-
-import numpy as np
+from functools import lru_cache
 
 from service.domain.analyses.acf import correlogram
 from service.domain.analyses.portmanteau import ljung_box
@@ -18,8 +18,18 @@ from service.errors import Unanswerable
 LONGEST_AR, LONGEST_MA, MOST_MIXED = 12, 5, 3
 LONGEST_BESIDE_SEASON, MOST_SEASONAL = 3, 2  # p + q, and P + Q
 VALUES_A_PARAMETER = 5
+DISPERSION_LAGS = 3
 ALMOST_EXACT = 4e-5  # about four times sigma, as a share of the series' standard deviation
 SEASONAL_ECHO = 2.5  # standard errors of the residuals' autocorrelation at a period in which no season was found
+
+
+def _dispersion(residuals: Series) -> float:
+    """The variance of the first autocorrelations, relative to that under independence."""
+    if residuals.n < 20 or residuals.is_constant:
+        return 1.0
+    sample = correlogram(residuals.centered(), DISPERSION_LAGS)
+    lags = zip(sample.robust_error.tolist(), sample.divisor.tolist(), sample.pairs.tolist(), strict=True)
+    return max(sum((error * divisor) ** 2 / pairs for error, divisor, pairs in lags if pairs) / DISPERSION_LAGS, 1.0)
 
 
 class Trials:
@@ -29,29 +39,33 @@ class Trials:
         self.specification = specification
         self.whole = Search(specification.design, specification.differences, thorough=False)
         self.search = self.whole.pilot
-        self._residuals: dict[Structure, Series] = {}
+        self._estimates: dict[Structure, Estimate] = {}
+        self._dispersions: dict[Structure, float] = {}
 
     @property
     def n(self) -> int:
         return self.search.design.n
 
-    def bic(self, structure: Structure, dispersion: float) -> float:
-        return 2 * self.search.best(structure).loss / dispersion + structure.size * math.log(self.n)
+    def bics(self, structures: Iterable[Structure], dispersion: float) -> dict[Structure, float]:
+        best, charge = self.search.best, math.log(self.n)
+        return {one: 2 * best(one).loss / dispersion + one.size * charge for one in structures}
+
+    def least_bic(self, structures: Iterable[Structure], dispersion: float) -> Structure:
+        scores = self.bics(structures, dispersion)
+        return min(scores, key=scores.__getitem__)
+
+    def estimate(self, structure: Structure) -> Estimate:
+        if structure not in self._estimates:
+            self._estimates[structure] = Estimate.at(self.search.design, structure, self.search.best(structure).point)
+        return self._estimates[structure]
 
     def residuals(self, structure: Structure) -> Series:
-        if structure not in self._residuals:
-            found = Estimate.at(self.search.design, structure, self.search.best(structure).point)
-            self._residuals[structure] = Series(found.residuals)
-        return self._residuals[structure]
+        return Series(self.estimate(structure).residuals)
 
     def dispersion(self, structure: Structure) -> float:
-        """The variance of the residuals' first autocorrelations, relative to that under independence."""
-        residuals = self.residuals(structure)
-        if residuals.n < 20 or residuals.is_constant:
-            return 1.0
-        sample = correlogram(residuals.centered(), 3)
-        ratios = sample.robust_error**2 * sample.divisor**2 / np.fmax(sample.pairs, 1)
-        return max(float(np.fmax(ratios, 0).mean()), 1.0)
+        if structure not in self._dispersions:
+            self._dispersions[structure] = _dispersion(self.residuals(structure))
+        return self._dispersions[structure]
 
     def leaves_structure(self, structure: Structure, level: float = 0.05) -> bool:
         residuals = self.residuals(structure)
@@ -84,11 +98,11 @@ class Ranking:
 
     def including(self, structures: list[Structure]) -> "Ranking":
         tried = tuple(dict.fromkeys((*self.tried, *structures)))
-        return replace(self, best=min(tried, key=lambda one: self.trials.bic(one, self.dispersion)), tried=tried)
+        return replace(self, best=self.trials.least_bic(tried, self.dispersion), tried=tried)
 
     def runners_up(self, within: float) -> list[Structure]:
         """The others whose BIC is less than `within` behind, best first."""
-        scores = {structure: self.trials.bic(structure, self.dispersion) for structure in self.tried}
+        scores = self.trials.bics(self.tried, self.dispersion)
         bar = scores.pop(self.best) + within
         return sorted((structure for structure, score in scores.items() if score < bar), key=scores.__getitem__)
 
@@ -103,24 +117,32 @@ def _room(trials: Trials) -> int:
     return (trials.n - trials.search.design.k - 2) // VALUES_A_PARAMETER
 
 
+@lru_cache(maxsize=256)
+def _of_size(base: Structure, size: int) -> tuple[Structure, ...]:
+    """The structures to try that have this p + q."""
+    orders = [(size - q, q) for q in range(size + 1)]
+    allowed = [(p, q) for p, q in orders if max(p, q) <= MOST_MIXED or not q or (not p and q <= LONGEST_MA)]
+    return tuple(base._replace(p=p, q=q) for p, q in allowed)
+
+
 def choose_plain(trials: Trials, seasonal: Structure, tried: tuple[Structure, ...] = ()) -> Ranking:
     """Try p and q by their rising sum, until larger ones gain nothing and the best leaves no autocorrelation."""
-    base = seasonal._replace(p=0, q=0)
-    ranking = Ranking(trials, base, (*tried, base))
+    best = base = seasonal._replace(p=0, q=0)
+    tried, dispersion = (*tried, base), 1.0
     longest = min(LONGEST_BESIDE_SEASON if base.is_seasonal else LONGEST_AR, _room(trials) - base.size)
     for size in range(1, longest + 1):
-        reached = ranking.best.p + ranking.best.q
+        reached = best.p + best.q
         # Look two sizes past a small best order, as an AR(2) can hide from lag 1. A season makes that too slow.
         looked_ahead = size > (reached + 1 if base.is_seasonal else max(reached + 1, min(reached + 2, 4)))
-        if looked_ahead and not trials.leaves_structure(ranking.best):
+        if looked_ahead and not trials.leaves_structure(best):
             break
-        orders = [(size - q, q) for q in range(size + 1)]
-        allowed = [(p, q) for p, q in orders if max(p, q) <= MOST_MIXED or not q or (not p and q <= LONGEST_MA)]
-        ranking = replace(ranking, dispersion=1.0).including([base._replace(p=p, q=q) for p, q in allowed])
-        if trials.search.best(ranking.best).loss < trials.n * math.log(ALMOST_EXACT):
+        tried, dispersion = (*tried, *_of_size(base, size)), 1.0
+        best = trials.least_bic(tried, dispersion)
+        if trials.search.best(best).loss < trials.n * math.log(ALMOST_EXACT):
             break  # what is left is rounding, which any order can chase
-        ranking = replace(ranking, dispersion=trials.dispersion(ranking.best)).including([])
-    return ranking
+        dispersion = trials.dispersion(best)
+        best = trials.least_bic(tried, dispersion)
+    return Ranking(trials, best, tuple(dict.fromkeys(tried)), dispersion)
 
 
 def choose_seasonal(ranking: Ranking, period: int) -> Ranking:

@@ -19,10 +19,10 @@ from service.domain.modelling.estimation.filter import (
 )
 from service.domain.modelling.estimation.polynomials import SHAPE
 from service.domain.modelling.estimation.start_up import UnknownStarts, unknown_starts
+from service.domain.modelling.normal_equations import solve
 from service.domain.modelling.structure import Shape, Structure, differenced, differencing
-from service.domain.numerics.autoregression import cholesky
-from service.domain.numerics.kernels import FLOAT, INT, OUT_MATRIX, OUT_VECTOR, Floats, kernel
-from service.domain.numerics.optimiser import Descent, advance
+from service.domain.numerics.kernels import FLOAT, INT, Floats, kernel
+from service.domain.numerics.optimiser import DESCENTS, DescentFields, Descents, Minimum, advance, stencils
 from service.domain.numerics.packs import PACK
 from service.domain.series.inverses import interpolated
 from service.errors import Unanswerable
@@ -32,6 +32,7 @@ WORK_BETWEEN_CHECKPOINTS = 20_000_000  # operations on packs: some hundredths of
 WIDE = 200_000
 TREND_COLUMNS = 2  # a level and a slope, which trade off against a root near 1 and so are never set aside
 VANISHED = 1e-20  # the mean square of a column of size 1 that differencing has left only rounding of
+EACH_ALONE = np.eye(PACK)  # the mix that gives each row its own place in the pack
 WHITE_NOISE, NO_POINT = Structure(), np.empty(0)
 
 
@@ -50,7 +51,7 @@ def innovations(sample: Sample, structure: Structure, point: Floats, rows: Float
     for first in range(0, len(rows), PACK):
         checkpoint()
         group = sample._replace(columns=np.ascontiguousarray(rows[first : first + PACK]))
-        _, log_variances = run_filter(point[None], structure.shape, group.fields, np.eye(PACK), packs, variances)
+        _, log_variances = run_filter(point[None], structure.shape, group.fields, EACH_ALONE, packs, variances)
         errors[first : first + PACK] = packs.T[: len(group.columns)]
     return Innovations(errors, variances, log_variances)
 
@@ -69,36 +70,22 @@ def _cross_products(sample: Sample, rows: Floats) -> Floats:
     """Of some rows, as if the differences were white noise: the placeholders at gaps have no part in them."""
     if len(sample.differencing):
         rows = innovations(sample, WHITE_NOISE, NO_POINT, rows).errors
-    if sample.gaps.any():
+    if sample.n + sample.unknown_starts < len(sample.gaps):
         rows = rows[:, ~sample.gaps]
     return rows @ rows.T
 
 
-def _independent(gram: Floats, n: int) -> NDArray[np.intp]:
-    """The columns that are not, to within rounding, combinations of earlier ones."""
-    present = gram.diagonal() > VANISHED * n
-    return np.flatnonzero(cholesky(gram * np.outer(present, present)).diagonal())
-
-
-@kernel(OUT_MATRIX, OUT_VECTOR, OUT_MATRIX, FLOAT, INT, SHAPE, SAMPLE)
+@kernel(DESCENTS, FLOAT, INT, INT, SHAPE, SAMPLE)
 def _descend(
-    vectors: Floats, scalars: Floats, stencil: Floats, tolerance: float, trials: int, shape: Shape, sample: SampleFields
+    descents: DescentFields, tolerance: float, most_trials: int, rounds: int, shape: Shape, sample: SampleFields
 ) -> bool:
-    losses = np.empty(len(stencil))
-    for _ in range(trials):
-        for first in range(0, len(stencil), PACK):
-            profile(stencil[first : first + PACK], shape, sample, losses[first:])
-        if advance(vectors, scalars, stencil, losses, tolerance):
+    """Whether all have ended within so many rounds."""
+    for _ in range(rounds):
+        points = stencils(descents)
+        if not len(points):
             return True
+        advance(descents, profile(points, shape, sample)[0], tolerance, most_trials)
     return False
-
-
-def back_substitute(triangles: Floats) -> Floats:
-    """The coefficients of the last column on the others, from each triangle of `Design.evaluate`."""
-    solved = np.zeros((len(triangles), triangles.shape[1] - 1))
-    for i in reversed(range(solved.shape[1])):
-        solved[:, i] = (triangles[:, i, -1] - (triangles[:, i, :-1] * solved).sum(axis=1)) / triangles[:, i, i]
-    return solved
 
 
 @dataclass(frozen=True)
@@ -122,11 +109,10 @@ class Design:
         if sample.n < 1:
             raise Unanswerable("too_short", "The differences leave no values of this series. Send more.")
         gram = _cross_products(sample, sample.columns)
-        kept = np.union1d(_independent(gram[:-1, :-1], sample.n), np.arange(sample.unknown_starts))
-        if len(kept) + 1 < len(gram):
-            sample = sample._replace(columns=sample.columns[[*kept, -1]])
         # Least squares comes out first, so that the filter's cross-products do not cancel.
-        baseline = np.linalg.solve(gram[np.ix_(kept, kept)], gram[kept, -1])
+        baseline, kept = solve(gram, VANISHED * sample.n)
+        if len(kept) + 1 < len(gram):
+            sample, baseline = sample._replace(columns=sample.columns[[*kept, -1]]), baseline[kept]
         response = sample.columns[-1:]
         response -= baseline @ sample.columns[:-1]
         scale = float(np.sqrt(_cross_products(sample, response)[0, 0] / sample.n))
@@ -148,24 +134,23 @@ class Design:
 
     def evaluate(self, points: Floats, structure: Structure) -> tuple[Floats, Floats]:
         """At each point, minus the profile log likelihood and the triangle of eliminated cross-products."""
-        losses, count = np.empty(len(points)), len(self.sample.columns)
         if self.is_wide:
-            triangles = [self._profile_wide(point, structure, losses[i : i + 1]) for i, point in enumerate(points)]
+            found = [self._profile_wide(point, structure) for point in points]
         else:
-            triangles = []
-            for first in range(0, len(points), PACK):
+            found, step = [], PACK * max(WORK_BETWEEN_CHECKPOINTS // self.work(structure), 1)
+            for first in range(0, len(points), step):
                 checkpoint()
-                triangles.append(
-                    profile(points[first : first + PACK], structure.shape, self.sample.fields, losses[first:]).T
-                )
-        return losses, np.concatenate(triangles)[: len(points)].reshape(-1, count, count)
+                found.append(profile(points[first : first + step], structure.shape, self.sample.fields))
+        if len(found) == 1:
+            return found[0]
+        return np.concatenate([losses for losses, _ in found]), np.concatenate([triangles for _, triangles in found])
 
-    def _profile_wide(self, point: Floats, structure: Structure, loss: Floats) -> Floats:
+    def _profile_wide(self, point: Floats, structure: Structure) -> tuple[Floats, Floats]:
         errors, _, log_variances = innovations(self.sample, structure, point, self.sample.columns)
         errors[:, self.sample.gaps] = 0
-        gram = np.triu(errors @ errors.T).reshape(-1, 1).repeat(PACK, axis=1)
+        gram, loss = np.triu(errors @ errors.T).reshape(-1, 1).repeat(PACK, axis=1), np.empty(1)
         concentrate(gram, log_variances, self.sample.fields, loss)
-        return gram.T[:1]
+        return loss, gram[:, 0].copy().reshape(1, len(errors), len(errors))
 
     def narrowed(self, adjustment: Floats) -> "Design":
         """With all but the first regressors fixed, at these coefficients of the last row."""
@@ -208,15 +193,15 @@ class Design:
         size = structure.state_size(len(self.sample.differencing)) + len(self.sample.columns) + 2
         return len(self.sample.gaps) * size * size * (structure.size // PACK + 1)
 
-    def minimise(self, descent: Descent, structure: Structure, tolerance: float) -> Descent:
-        """Run a descent to its end, in compiled stretches that are short enough to stop between."""
-        trials = WORK_BETWEEN_CHECKPOINTS // self.work(structure)
-        if not trials:
-            return descent.finish(lambda points: self.evaluate(points, structure)[0], tolerance)
+    def minimise(self, descents: Descents, structure: Structure, tolerance: float, most_trials: int) -> list[Minimum]:
+        """Run descents to their ends, in compiled stretches that are short enough to stop between."""
+        rounds = WORK_BETWEEN_CHECKPOINTS // (self.work(structure) * len(descents.points))
+        if not rounds:
+            return descents.finish(lambda points: self.evaluate(points, structure)[0], tolerance, most_trials)
         checkpoint()
-        while not _descend(*descent, tolerance, trials, structure.shape, self.sample.fields):
+        while not _descend(descents[:], tolerance, most_trials, rounds, structure.shape, self.sample.fields):
             checkpoint()
-        return descent
+        return descents.ends
 
     def residuals(self, structure: Structure, point: Floats, adjustment: Floats) -> Floats:
         """The innovations of the last row less `adjustment` times the others; NaN where they do not count."""

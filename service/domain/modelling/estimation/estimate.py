@@ -5,21 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from service.domain.modelling.estimation.design import Design, back_substitute
-from service.domain.modelling.estimation.filter import EXACT_FIT
+from service.domain.modelling.estimation.design import Design
+from service.domain.modelling.estimation.filter import EXACT_FIT, back_substitute
 from service.domain.modelling.estimation.polynomials import coefficients_at
 from service.domain.modelling.estimation.search import (
     CARRIED_TOLERANCE,
     FINAL_TOLERANCE,
     SEARCH_VALUES,
-    Maximum,
     Search,
     descend,
 )
 from service.domain.modelling.lazy import lazy
 from service.domain.modelling.structure import Factors, Structure
 from service.domain.numerics.kernels import Floats
-from service.domain.numerics.optimiser import derivatives, hessian_stencil, inverse_hessian
+from service.domain.numerics.optimiser import Minimum, derivatives, hessian_stencil, inverse_hessian
 from service.errors import Unanswerable
 
 HESSIAN_STEP = 2e-4
@@ -66,7 +65,7 @@ class Estimate:
 
     @lazy
     def factors(self) -> Factors:
-        return self.structure.split(coefficients_at(self.point[None], self.structure)[0])
+        return self.structure.split(coefficients_at(self.point[None], self.structure.shape)[0])
 
     @property
     def coefficients(self) -> Floats:
@@ -122,19 +121,18 @@ class Estimate:
             return None
         coefficients = np.zeros((len(points), design.k))
         coefficients[:, : profiled.k] = design.scale * back_substitute(triangles)[:, design.sample.unknown_starts :]
-        jacobian = derivatives(np.hstack((coefficients_at(points, self.structure), coefficients)), steps)
+        jacobian = derivatives(np.hstack((coefficients_at(points, self.structure.shape), coefficients)), steps)
         covariance: Floats = jacobian @ inverse @ jacobian.T
         covariance[size:, size:] += self.coefficient_covariance
         return covariance
 
 
-def _nearest(design: Design, structure: Structure, start: Floats, rough: bool) -> Maximum:
+def _nearest(design: Design, structure: Structure, start: Floats, rough: bool) -> Minimum:
     if rough:
         part = design.part(SEARCH_VALUES)
-        return descend(
-            part.without_regressors() if part.n < design.n else part, structure, start, None, ROUGH_TOLERANCE
-        )
-    return descend(design, structure, start, None, min(FINAL_TOLERANCE * design.n**2, CARRIED_TOLERANCE))
+        part = part.without_regressors() if part.n < design.n else part
+        return descend(part, structure, start[None], None, ROUGH_TOLERANCE)[0]
+    return descend(design, structure, start[None], None, min(FINAL_TOLERANCE * design.n**2, CARRIED_TOLERANCE))[0]
 
 
 def _alternate(design: Design, structure: Structure, start: Floats | None, rough: bool) -> Estimate:
@@ -148,7 +146,7 @@ def _alternate(design: Design, structure: Structure, start: Floats | None, rough
     found = Estimate.at(design, structure, start)
     for _ in range(0 if rough or not structure.size else MOST_ROUNDS):
         narrow = design.narrowed(found.adjustment)
-        maximum = descend(narrow, structure, found.point)
+        maximum = descend(narrow, structure, found.point[None])[0]
         if narrow.evaluate(found.point[None], structure)[0][0] - maximum.loss < ROUND_GAIN:
             break
         found = Estimate.at(design, structure, maximum.point, maximum.converged)

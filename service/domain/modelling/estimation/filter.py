@@ -14,13 +14,28 @@ from numpy.typing import NDArray
 
 from service.domain.modelling.estimation.polynomials import SHAPE, expand
 from service.domain.modelling.structure import Shape
-from service.domain.numerics.kernels import BOOL, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, Floats, kernel
-from service.domain.numerics.packs import PACK, any_above, element, load, spread, store
+from service.domain.numerics.kernels import BOOL, FLOAT, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, Floats, kernel
+from service.domain.numerics.packs import (
+    PACK,
+    aligned_zeros,
+    any_above,
+    element,
+    inlined,
+    leave_loops_to_caller,
+    load,
+    local_zeros,
+    log,
+    spread,
+    sqrt,
+    store,
+)
 
 Gaps = NDArray[np.bool_]
 GAPS = numba.types.Array(BOOL, 1, "C", readonly=True)
 
-SETTLED = 1e-9  # a state variance, in innovation variances, that counts as zero
+# A state variance, in innovation variances, that counts as zero. Points in two packs may settle at different steps,
+# and that must not show in a finite difference between them.
+SETTLED = 1e-13
 EXACT_FIT = 1e-26  # the least residual variance, for values of variance 1
 # Added to every value. The state of a column of zeros would otherwise decay through the slow subnormal numbers.
 NOT_QUITE_ZERO = 1e-100
@@ -47,67 +62,63 @@ class Sample(NamedTuple):
 SAMPLE = numba.types.Tuple((MATRIX, GAPS, VECTOR, INT, INT))
 _MODEL = numba.types.UniTuple(OUT_MATRIX, 4)
 _RECORD = numba.types.Tuple((MATRIX, OUT_MATRIX, OUT_VECTOR))
+_Model = tuple[Floats, Floats, Floats, Floats]
+_Record = tuple[Floats, Floats, Floats]
+UNROLLED_SIZE, UNROLLED_COUNT = 4, 3
 
 
-@kernel(OUT_MATRIX, OUT_VECTOR)
-def _add_logs(product: Floats, totals: Floats) -> None:
-    for i in range(PACK):
-        totals[i] += np.log(product[0, i])
-
-
-@numba.njit(  # type: ignore[untyped-decorator]
-    [(INT, INT, BOOL, _MODEL, SAMPLE, _RECORD, OUT_MATRIX, OUT_VECTOR)],
-    cache=True,
-    forceinline=True,
-    error_model="numpy",
-)
+@inlined(INT, INT, BOOL, OUT_MATRIX, _MODEL, SAMPLE, _RECORD, OUT_MATRIX)
 def _sweep(
     size: int,
     count: int,
     recording: bool,
-    model: tuple[Floats, Floats, Floats, Floats],
-    sample: SampleFields,
-    record: tuple[Floats, Floats, Floats],
     work: Floats,
-    log_variances: Floats,
+    model: _Model,
+    sample: SampleFields,
+    record: _Record,
+    sums: Floats,
 ) -> None:
-    """The filter's steps. It is inlined, so that where the sizes are constants its short loops are unrolled."""
-    ar, ma, integrated, covariance = model
+    """The filter's steps. `work` starts as zeros. `sums` receives the cross-products, then the log variances."""
+    leave_loops_to_caller()
+    ar, ma, integrated, stationary = model
     mix, errors, variances = record
     (columns, gaps, _, _, _), width = sample, size + 1
-    gram = 1  # where each part of `work` starts; its first row passes the product of the variances to `_add_logs`
+    gram = width * width  # where each part of `work` starts, after the state's covariance
     gain = gram + count * count
     innovation = gain + size
     state = innovation + count
+    for i in range(size):
+        for j in range(i, size):
+            store(work, i * width + j, load(stationary, i * width + j))
     settled = False
     variance = precision = product = spread(1.0)
     for t in range(len(gaps)):
         is_gap = gaps[t]
         if not settled or is_gap:
-            trace = variance = load(covariance, 0) + 1.0
+            trace = variance = load(work, 0) + 1.0
             precision = 1.0 / variance
             for i in range(size):
-                store(work, gain + i, (load(covariance, i + 1) + load(ma, i)) * precision)
+                store(work, gain + i, load(work, i + 1) + load(ma, i))
             for i in range(size):
-                own, shared = load(ma, i), load(work, gain + i) * variance
+                own, scaled = load(ma, i), load(work, gain + i) * precision
                 for j in range(i, size):
-                    rest = load(covariance, (i + 1) * width + j + 1) + own * load(ma, j)
-                    store(covariance, i * width + j, rest - shared * load(work, gain + j))
-                trace = trace + load(covariance, i * width + i)
+                    rest = load(work, (i + 1) * width + j + 1) + own * load(ma, j)
+                    store(work, i * width + j, rest - scaled * load(work, gain + j))
+                store(work, gain + i, scaled)
+                trace = trace + load(work, i * width + i)
             settled = not is_gap and not any_above(trace, 1 + SETTLED)
             if is_gap:
                 for i in range(size):
                     shared = (load(integrated, i) + load(work, gain + i)) * variance
                     for j in range(i, size):
                         unknown = shared * (load(integrated, j) + load(work, gain + j))
-                        store(covariance, i * width + j, load(covariance, i * width + j) + unknown)
+                        store(work, i * width + j, load(work, i * width + j) + unknown)
                 for i in range(size):
                     store(work, gain + i, 0.0 - load(integrated, i))
             else:
                 product = product * variance
                 if any_above(product, 1e200):
-                    store(work, 0, product)
-                    _add_logs(work, log_variances)
+                    store(sums, count * count, load(sums, count * count) + log(product))
                     product = spread(1.0)
         for c in range(count):
             value, at = spread(columns[c, t] + NOT_QUITE_ZERO), state + c * width
@@ -120,17 +131,28 @@ def _sweep(
             for i in range(size):
                 store(work, at + i, load(work, at + i + 1) + load(ar, i) * value + load(work, gain + i) * error)
             if recording:
-                store(errors, t, error)
+                store(errors, t, error if settled or is_gap else error * sqrt(precision))
                 variances[t] = element(variance, 0)
-                for i in range(0 if settled or is_gap else PACK):
-                    errors[t, i] *= np.sqrt(element(precision, i))
             elif not is_gap:
                 error = error * precision
                 for j in range(c + 1):
                     at = gram + j * count + c
                     store(work, at, load(work, at) + error * load(work, innovation + j))
-    store(work, 0, product)
-    _add_logs(work, log_variances)
+    for i in range(count * count):
+        store(sums, i, load(work, gram + i))
+    store(sums, count * count, load(sums, count * count) + log(product))
+
+
+@inlined(INT, INT, _MODEL, SAMPLE, _RECORD, OUT_MATRIX)
+def _sweep_unrolled(size: int, count: int, model: _Model, sample: SampleFields, record: _Record, sums: Floats) -> None:
+    """With both sizes constants, the compiler unrolls the short loops and keeps the whole state in registers."""
+    leave_loops_to_caller()
+    if count == 1:
+        _sweep(size, 1, False, local_zeros(), model, sample, record, sums)
+    elif count == 2:
+        _sweep(size, 2, False, local_zeros(), model, sample, record, sums)
+    else:
+        _sweep(size, 3, False, local_zeros(), model, sample, record, sums)
 
 
 @kernel(MATRIX, SHAPE, SAMPLE, MATRIX, OUT_MATRIX, OUT_VECTOR)
@@ -154,19 +176,22 @@ def run_filter(
         for i in range(size - j - 1):
             store(integrated, i + j + 1, load(integrated, i + j + 1) - differencing[j] * load(ar, i))
 
-    work, log_variances = np.zeros((size + 1 + count * (count + size + 2), PACK)), np.zeros(PACK)
-    shared = (ar, ma, integrated, covariance), sample, (mix, errors, variances), work, log_variances
+    sums = np.zeros((count * count + 1, PACK))
+    shared = (ar, ma, integrated, covariance), sample, (mix, errors, variances), sums
+    rows = len(covariance) + size + count * (count + size + 2)
     if recording:
-        _sweep(size, 1, True, *shared)
-    elif size > 3 or count > 2:
-        _sweep(size, count, False, *shared)
+        _sweep(size, 1, True, aligned_zeros(rows), *shared)
+    elif size > UNROLLED_SIZE or count > UNROLLED_COUNT:
+        _sweep(size, count, False, aligned_zeros(rows), *shared)
     elif size == 1:
-        _sweep(1, 2, False, *shared) if count == 2 else _sweep(1, 1, False, *shared)
+        _sweep_unrolled(1, count, *shared)
     elif size == 2:
-        _sweep(2, 2, False, *shared) if count == 2 else _sweep(2, 1, False, *shared)
+        _sweep_unrolled(2, count, *shared)
+    elif size == 3:
+        _sweep_unrolled(3, count, *shared)
     else:
-        _sweep(3, 2, False, *shared) if count == 2 else _sweep(3, 1, False, *shared)
-    return work[1 : 1 + count * count], log_variances
+        _sweep_unrolled(4, count, *shared)
+    return sums[:-1], sums[-1]
 
 
 @kernel(OUT_MATRIX, VECTOR, SAMPLE, OUT_VECTOR)
@@ -191,10 +216,30 @@ def concentrate(gram: Floats, log_variances: Floats, sample: SampleFields, losse
         losses[i] = twice / 2 if abs(twice) < np.inf and log_variances[i] > -1e-6 else np.inf
 
 
-@kernel(MATRIX, SHAPE, SAMPLE, OUT_VECTOR)
-def profile(points: Floats, shape: Shape, sample: SampleFields, losses: Floats) -> Floats:
-    """Filter and `concentrate`, for one pack of points. Gives the eliminated cross-products."""
-    nothing = np.empty((0, PACK))
-    gram, log_variances = run_filter(points, shape, sample, nothing, nothing, losses)
-    concentrate(gram, log_variances, sample, losses)
-    return gram
+@kernel(MATRIX, SHAPE, SAMPLE)
+def profile(points: Floats, shape: Shape, sample: SampleFields) -> tuple[Floats, Floats]:
+    """Filter and `concentrate`. For each point, the loss and the triangle of eliminated cross-products."""
+    count, nothing = len(sample[0]), np.empty((0, PACK))
+    losses, triangles = np.empty(len(points)), np.empty((len(points), count, count))
+    for first in range(0, len(points), PACK):
+        gram, log_variances = run_filter(points[first : first + PACK], shape, sample, nothing, nothing, losses)
+        concentrate(gram, log_variances, sample, losses[first:])
+        for k in range(min(len(points) - first, PACK)):
+            for i in range(count):
+                for j in range(count):
+                    triangles[first + k, i, j] = gram[i * count + j, k]
+    return losses, triangles
+
+
+@kernel(FLOAT[:, :, ::1])
+def back_substitute(triangles: Floats) -> Floats:
+    """The coefficients of the last column on the others, from each triangle of `profile`."""
+    last = triangles.shape[1] - 1
+    solved = np.empty((len(triangles), last))
+    for k in range(len(triangles)):
+        for i in range(last - 1, -1, -1):
+            rest = triangles[k, i, last]
+            for j in range(i + 1, last):
+                rest -= triangles[k, i, j] * solved[k, j]
+            solved[k, i] = rest / triangles[k, i, i]
+    return solved

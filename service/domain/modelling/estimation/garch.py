@@ -14,7 +14,7 @@ from service.domain.modelling.estimation.polynomials import coefficients_at
 from service.domain.modelling.estimation.search import SEARCH_VALUES
 from service.domain.modelling.lazy import lazy
 from service.domain.numerics.kernels import FLOAT, MATRIX, OUT_VECTOR, Floats, kernel
-from service.domain.numerics.optimiser import Descent, derivatives, hessian_stencil, inverse_hessian
+from service.domain.numerics.optimiser import Descents, Minimum, derivatives, hessian_stencil, inverse_hessian
 from service.domain.numerics.packs import PACK, element, load, spread
 from service.domain.processes import arma
 
@@ -130,12 +130,16 @@ class _Likelihood:
         steps = hessian_steps(point, self.structure)
         return inverse_hessian(self(hessian_stencil(point, steps)), steps)
 
-    def descend(self, start: Floats, inverse: Floats | None = None, tolerance: float = 1e-7) -> Descent:
-        if inverse is None and len(start) <= 2 * PACK:  # a larger Hessian costs more than the trials that it saves
-            inverse = self.inverse_hessian(start)
-        if inverse is None:
-            inverse = np.eye(len(start)) / self.design.n
-        return Descent.starting(start, inverse, 200 if self.design.n <= SEARCH_VALUES else 60).finish(self, tolerance)
+    def _first_inverse(self, start: Floats) -> Floats:
+        # A larger Hessian costs more than the trials that it saves.
+        inverse = self.inverse_hessian(start) if len(start) <= 2 * PACK else None
+        return np.eye(len(start)) / self.design.n if inverse is None else inverse
+
+    def descend(self, starts: Floats, inverse: Floats | None = None, tolerance: float = 1e-7) -> Minimum:
+        """The lowest end of the descents from some starts."""
+        inverses = np.array([self._first_inverse(start) if inverse is None else inverse for start in starts])
+        trials = 200 if self.design.n <= SEARCH_VALUES else 60
+        return min(Descents.starting(starts, inverses).finish(self, tolerance, trials), key=lambda end: end.loss)
 
 
 @dataclass(frozen=True)
@@ -181,7 +185,7 @@ class GarchEstimate(Estimate):
         points = hessian_stencil(self.joint_point, steps)
         garch = self.likelihood.garch(points)
         estimates = (
-            coefficients_at(points[:, : self.structure.size], self.structure),
+            coefficients_at(points[:, : self.structure.size].copy(), self.structure.shape),
             scale * points[:, self.likelihood.own][:, self.design.sample.unknown_starts :],
             np.column_stack(garch._replace(omega=garch.omega * scale**2)[: len(self.noise_parameters)]),
         )
@@ -189,14 +193,14 @@ class GarchEstimate(Estimate):
         return np.asarray(jacobian @ inverse @ jacobian.T)
 
 
-def _maximum(whole: _Likelihood, gaussian: Estimate) -> Descent:
+def _maximum(whole: _Likelihood, gaussian: Estimate) -> Minimum:
     design, part = whole.design, whole.design.part(SEARCH_VALUES)
     pilot = whole if part is design else _Likelihood(part, gaussian, whole.heavy_tails)
     starts = np.array([whole.start(gaussian, *pair) for pair in STARTS])
     tried = 4 if design.n < 2000 else 2 if pilot is whole else 1
-    best = min(map(pilot.descend, starts[pilot(starts).argsort()[:tried]]), key=lambda descent: descent.loss)
+    best = pilot.descend(starts[pilot(starts).argsort()[:tried]])
     if pilot is not whole:
-        best = whole.descend(best.point, best.inverse_hessian * part.n / design.n, 1e-2)
+        best = whole.descend(best.point[None], best.inverse_hessian * part.n / design.n, 1e-2)
     return best
 
 
@@ -211,7 +215,7 @@ def estimate_garch(gaussian: Estimate, heavy_tails: bool = False) -> GarchEstima
         angles = slice(likelihood.own.stop + 1, likelihood.own.stop + 3)
         free = np.ones(len(constant))
         free[angles] = 0  # no direction of the descent then moves alpha or beta
-        point = likelihood.descend(constant, np.diag(free) / design.n).point
+        point = likelihood.descend(constant[None], np.diag(free) / design.n).point
     loss = float(likelihood(point[None])[0])
     omega, alpha, beta, df = (float(values[0]) for values in likelihood.garch(point[None]))
     return GarchEstimate(

@@ -9,10 +9,10 @@ import math
 import numba
 import numpy as np
 
-from service.domain.modelling.structure import Shape, Structure
+from service.domain.modelling.structure import Shape
 from service.domain.numerics.kernels import INT, MATRIX, OUT_MATRIX, Floats, kernel
 from service.domain.numerics.levinson import step_down, step_up
-from service.domain.numerics.packs import PACK, load, spread, store
+from service.domain.numerics.packs import PACK, aligned_zeros, load, spread, store
 
 SHAPE = numba.types.UniTuple(INT, 5)
 MAX_VARIANCE = 1e12  # of the AR part; beyond it the initial covariance is lost to rounding
@@ -26,21 +26,28 @@ def _factors(points: Floats, shape: Shape) -> tuple[Floats, Floats]:
     first = 0
     for part in range(4):
         for k in range(shape[part]):
+            last = partial = math.nan
             for i in range(PACK):
                 value = points[min(i, len(points) - 1), first + k]
-                partials[first + k, i] = math.sin(value) if part % 2 else math.tanh(value)
+                if value != last:  # the points of a gradient share most of their values
+                    last, partial = value, math.sin(value) if part % 2 else math.tanh(value)
+                partials[first + k, i] = partial
             step_up(factors[first:], k, load(partials, first + k))
         first += shape[part]
     return partials, factors
 
 
-def coefficients_at(points: Floats, structure: Structure) -> Floats:
+@kernel(MATRIX, SHAPE)
+def coefficients_at(points: Floats, shape: Shape) -> Floats:
     """The coefficients of the four polynomials, with the model object's signs, at each row of `points`."""
     found = np.empty(points.shape)
-    for first in range(0, len(points), PACK):
-        rows = found[first : first + PACK]
-        rows[:] = _factors(np.ascontiguousarray(points[first : first + PACK]), structure.shape)[1].T[: len(rows)]
-    return np.where(structure.is_autoregressive, found, 0.0 - found)
+    for row in range(len(points)):
+        factors, first = _factors(points[row : row + 1], shape)[1], 0
+        for part in range(4):
+            for j in range(first, first + shape[part]):
+                found[row, j] = 0.0 - factors[j, 0] if part % 2 else factors[j, 0]
+            first += shape[part]
+    return found
 
 
 @kernel(MATRIX, SHAPE)
@@ -59,6 +66,19 @@ def points_at(coefficients: Floats, shape: Shape) -> Floats:
                 own[k] = math.asin(partial) if is_ma else math.atanh(partial)
             first += shape[part]
     return points
+
+
+@kernel(MATRIX, SHAPE, INT)
+def first_inverses(points: Floats, shape: Shape, n: int) -> Floats:
+    """A guess at each inverse Hessian: a value brings information 1 - tanh^2 about an AR axis, and 1 about an MA one."""
+    inverses = np.zeros((len(points), points.shape[1], points.shape[1]))
+    first = 0
+    for part in range(4):
+        for j in range(first, first + shape[part]):
+            for k in range(len(points)):
+                inverses[k, j, j] = 1 / n if part % 2 else 1 / (n / math.cosh(points[k, j]) ** 2 + 1)
+        first += shape[part]
+    return inverses
 
 
 @kernel(MATRIX, MATRIX, INT, OUT_MATRIX)
@@ -117,7 +137,7 @@ def expand(points: Floats, shape: Shape, size: int) -> tuple[Floats, Floats, Flo
     (p, q, seasonal_p, seasonal_q, period), width = shape, size + 1
     ar_order, ma_order = p + seasonal_p * period, q + seasonal_q * period
     partials, factors = _factors(points, shape)
-    ar, ma = np.zeros((width, PACK)), np.zeros((width, PACK))
+    ar, ma = aligned_zeros(width), aligned_zeros(width)
     _multiply(factors[:p], factors[p + q : p + q + seasonal_p], period, ar)
     _multiply(factors[p : p + q], factors[p + q + seasonal_p :], period, ma)
     weights = np.ones((ma_order + 1, PACK))

@@ -5,15 +5,17 @@ tries the far starts.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from service.domain.modelling.estimation import starts
-from service.domain.modelling.estimation.design import NO_POINT, Design
+from service.domain.modelling.estimation.design import Design
+from service.domain.modelling.estimation.polynomials import first_inverses
 from service.domain.modelling.structure import Structure
 from service.domain.numerics.kernels import Floats
-from service.domain.numerics.optimiser import Descent
+from service.domain.numerics.optimiser import Descents, Minimum
 
 SEARCH_VALUES = 20_000  # starts are compared on at most this many values
 SEASONAL_SEARCH_VALUES = 2_500  # a seasonal filter costs more, by the square of the period
@@ -27,42 +29,40 @@ MAX_WORK = 1e9  # operations in one descent
 # The likelihood always levels off on the unit circle, so a mixed model's far starts often end there. Such a point
 # has no standard errors, and must gain more than this to displace the maximum in hand.
 TIE = 0.05
+PINNED = 0.999  # an MA partial autocorrelation that counts as on the circle
 
-
-class Maximum(NamedTuple):
-    """A point of the likelihood's space, with what BFGS had learned of the curvature there."""
-
-    loss: float
-    point: Floats
-    inverse_hessian: Floats
-    converged: bool = True
 
 
 def descend(
     design: Design,
     structure: Structure,
-    start: Floats,
-    inverse_hessian: Floats | None = None,
+    starts: Floats,
+    inverse_hessians: Floats | None = None,
     tolerance: float = TOLERANCE,
     most_trials: float = math.inf,
-) -> Maximum:
-    """From one start to the nearest maximum."""
-    if not structure.size:
-        return Maximum(design.evaluate(NO_POINT[None], structure)[0][0], NO_POINT, np.empty((0, 0)))
-    if inverse_hessian is None:  # each value brings information 1 - tanh^2 about an AR axis, and 1 about an MA axis
-        axes = zip(start.tolist(), structure.is_autoregressive, strict=True)
-        inverse_hessian = np.diag([1 / (design.n / math.cosh(x) ** 2 + 1 if is_ar else design.n) for x, is_ar in axes])
-    trials = min(MAX_TRIALS + TRIALS_A_PARAMETER * len(start), max(MAX_WORK / design.work(structure), 25), most_trials)
-    descent = design.minimise(Descent.starting(start, inverse_hessian, int(trials)), structure, tolerance)
-    return Maximum(descent.loss, descent.point, descent.inverse_hessian, descent.converged)
+) -> list[Minimum]:
+    """From each start, a row, to the nearest maximum of the likelihood."""
+    if inverse_hessians is None:
+        inverse_hessians = first_inverses(starts, structure.shape, design.n)
+    affordable = max(MAX_WORK / design.work(structure), 25)
+    trials = min(MAX_TRIALS + TRIALS_A_PARAMETER * structure.size, affordable, most_trials)
+    return design.minimise(Descents.starting(starts, inverse_hessians), structure, tolerance, int(trials))
 
 
-def _just_below(structure: Structure) -> list[Structure]:
+@lru_cache(maxsize=1024)
+def _just_below(structure: Structure) -> tuple[Structure, ...]:
     p, q = structure.p, structure.q
     if p and q and max(p, q) > FULL_LATTICE:
         within = structure._replace(p=min(p, FULL_LATTICE), q=min(q, FULL_LATTICE))
-        return [structure._replace(q=0), structure._replace(p=0), within]
-    return [structure._replace(**{name: order - 1}) for name in "pqPQ" if (order := getattr(structure, name))]
+        return structure._replace(q=0), structure._replace(p=0), within
+    return tuple(structure._replace(**{name: order - 1}) for name in "pqPQ" if (order := getattr(structure, name)))
+
+
+def _is_pinned(structure: Structure, point: Floats) -> bool:
+    """Whether a plain mixed model has an MA root on the unit circle."""
+    if structure.is_seasonal or not structure.p:
+        return False
+    return any(abs(math.sin(value)) > PINNED for value in structure.split(point).ma.tolist())
 
 
 def _is_simple(structure: Structure) -> bool:
@@ -78,8 +78,8 @@ class Search:
     def __init__(self, design: Design, season: Structure, thorough: bool = True) -> None:
         self.design = design
         self.thorough = thorough
-        self.found: dict[Structure, Maximum] = {}
-        self._carried: dict[Structure, Maximum] = {}
+        self.found: dict[Structure, Minimum] = {}
+        self._carried: dict[Structure, Minimum] = {}
         part = design.part(SEARCH_VALUES if season.period == 1 else max(SEASONAL_SEARCH_VALUES, 4 * season.period))
         self._pilot = None
         if part.n < design.n:
@@ -90,56 +90,59 @@ class Search:
         """The search on a stretch of a long series; this one if the series is short."""
         return self._pilot or self
 
-    def best(self, structure: Structure) -> Maximum:
+    def best(self, structure: Structure) -> Minimum:
         if structure not in self.found:
             self.found[structure] = self._search(structure) if self.pilot is self else self._search_whole(structure)
         return self.found[structure]
 
-    def carried(self, structure: Structure) -> Maximum:
+    def carried(self, structure: Structure) -> Minimum:
         """The maximum over the whole series that is nearest to the pilot's."""
         if self.pilot is self:
             return self.best(structure)
         if structure not in self._carried:
             pilot, share = self.pilot.best(structure), self.pilot.design.n / self.design.n
-            self._carried[structure] = self._descend(
+            self._carried[structure] = self._resume(
                 structure, pilot.point, pilot.inverse_hessian * share, CARRIED_TOLERANCE
             )
         return self._carried[structure]
 
-    def _descend(
-        self, structure: Structure, start: Floats, inverse: Floats | None = None, tolerance: float = TOLERANCE
-    ) -> Maximum:
+    def _most_trials(self, structure: Structure) -> float:
         hurried = not self.thorough and (self.design.n > starts.LONG or structure.is_seasonal)
-        return descend(self.design, structure, start, inverse, tolerance, QUICK_TRIALS if hurried else math.inf)
+        return QUICK_TRIALS if hurried else math.inf
 
-    def _nested(self, structure: Structure, smaller: list[Structure]) -> list[Floats]:
+    def _descend(self, structure: Structure, points: list[Floats]) -> list[Minimum]:
+        return descend(self.design, structure, np.array(points), None, TOLERANCE, self._most_trials(structure))
+
+    def _resume(self, structure: Structure, point: Floats, inverse: Floats, tolerance: float) -> Minimum:
+        return descend(self.design, structure, point[None], inverse[None], tolerance, self._most_trials(structure))[0]
+
+    def _nested(self, structure: Structure, smaller: Sequence[Structure]) -> list[Floats]:
         """The maxima of smaller structures, as points of this one, best first."""
         ranked = sorted(smaller, key=lambda one: self.best(one).loss)
-        return [structure.resized(self.best(one).point, one) for one in ranked]
+        return [structure.resized(self.found[one].point, one) for one in ranked]
 
-    def _search_whole(self, structure: Structure) -> Maximum:
+    def _search_whole(self, structure: Structure) -> Minimum:
         """On a long series: the pilot's maximum, unless a nested structure does better over the whole."""
         carried, smaller = self.carried(structure), _just_below(structure)
         if not smaller or structure.is_seasonal:  # a seasonal filter is too slow to run for each nested structure
             return carried
         if max(structure.p, structure.q) > FULL_LATTICE:
-            smaller = [structure._replace(p=min(structure.p, 1), q=min(structure.q, 1))]
+            smaller = (structure._replace(p=min(structure.p, 1), q=min(structure.q, 1)),)
         start = self._nested(structure, smaller)[0]
         if carried.loss <= self.design.evaluate(start[None], structure)[0][0]:
             return carried
-        return self._descend(structure, start)
+        return self._descend(structure, [start])[0]
 
-    def _search(self, structure: Structure) -> Maximum:
-        found = [self._descend(structure, start) for start in self._near_starts(structure)]
-        best = min(found, key=lambda maximum: maximum.loss)
+    def _search(self, structure: Structure) -> Minimum:
+        near = self._near_starts(structure)
         if not (self.thorough and structure.size):
-            return best
-        for start in self._far_starts(structure):
-            other = self._descend(structure, start)
-            pinned = structure.p and (np.abs(np.sin(structure.split(other.point).ma)) > 0.999).any()
-            if other.loss < best.loss - (TIE if pinned and not structure.is_seasonal else 0):
+            return min(self._descend(structure, near), key=lambda end: end.loss)
+        ends = self._descend(structure, near + self._far_starts(structure))
+        best = min(ends[: len(near)], key=lambda end: end.loss)
+        for other in ends[len(near) :]:
+            if other.loss < best.loss and (other.loss < best.loss - TIE or not _is_pinned(structure, other.point)):
                 best = other
-        refined = self._descend(structure, best.point, best.inverse_hessian, FINAL_TOLERANCE * self.design.n**2)
+        refined = self._resume(structure, best.point, best.inverse_hessian, FINAL_TOLERANCE * self.design.n**2)
         return refined._replace(converged=refined.converged or best.converged)
 
     def _near_starts(self, structure: Structure) -> list[Floats]:

@@ -5,15 +5,15 @@ factor on both sides.
 """
 
 import math
-from functools import cache
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from service.domain.modelling.estimation.polynomials import coefficients_at, points_at
-from service.domain.modelling.structure import Structure
-from service.domain.numerics.kernels import Floats
+from service.domain.modelling.estimation.polynomials import SHAPE, coefficients_at, points_at
+from service.domain.modelling.structure import Shape, Structure
+from service.domain.numerics.kernels import BOOL, MATRIX, VECTOR, Floats, kernel
 
 LONG = 10_000
 TINY = 50  # up to this length the corners of the space are starts too
@@ -37,26 +37,27 @@ class Family(NamedTuple):
 
     def points(self, structure: Structure, point: Floats) -> Floats:
         """From a point of the smaller structure."""
-        smaller, count = self.smaller(structure), len(self.ma)
-        known = smaller.split(coefficients_at(point[None], smaller)[0])
-        coefficients = np.tile(structure.resized(known.joined, smaller), (count, 1))
-        parts = structure.split(coefficients)
-        if self.seasonal:
-            parts.seasonal_ar[:] = -_times(-known.seasonal_ar, self.ar)
-            parts.seasonal_ma[:] = _times(known.seasonal_ma, self.ma)
-        else:
-            parts.ar[:] = -_times(-known.ar, self.ar)
-            parts.ma[:] = _times(known.ma, self.ma)
-        return points_at(coefficients, structure.shape)
+        smaller = self.smaller(structure)
+        known = coefficients_at(point[None], smaller.shape)[0]
+        return points_at(_products(known, smaller.shape, self.ar, self.ma, self.seasonal), structure.shape)
 
 
-def _times(polynomial: Floats, factors: Floats) -> Floats:
-    """One polynomial times each of several, all without their leading 1."""
-    whole = np.append(1.0, polynomial)
-    products = np.zeros((len(factors), len(polynomial) + factors.shape[1]))
-    products[:, : len(polynomial)] = polynomial
-    for lag in range(factors.shape[1]):
-        products[:, lag : lag + len(whole)] += factors[:, lag, None] * whole
+@kernel(VECTOR, SHAPE, MATRIX, MATRIX, BOOL)
+def _products(known: Floats, shape: Shape, ar: Floats, ma: Floats, seasonal: bool) -> Floats:
+    """The coefficients of a model times each row of factors, on its plain or its seasonal polynomials."""
+    products = np.zeros((len(ma), len(known) + ar.shape[1] + ma.shape[1]))
+    source = target = 0
+    for part in range(4):
+        factors, sign = (ma, 1.0) if part % 2 else (ar, -1.0)
+        degree = factors.shape[1] if (part >= 2) == seasonal else 0
+        for row in range(len(products)):
+            for lag in range(degree):
+                products[row, target + lag] = sign * factors[row, lag]
+            for j in range(shape[part]):
+                products[row, target + j] += known[source + j]
+                for lag in range(degree):
+                    products[row, target + j + lag + 1] += known[source + j] * factors[row, lag]
+        source, target = source + shape[part], target + shape[part] + degree
     return products
 
 
@@ -80,15 +81,19 @@ _SIZES = ((0.9, 0.97), (0.97, 0.9), (0.6, 0.6), (0.7, 0.97), (0.995, 0.97))
 REAL_AR, REAL_MA = (np.array([[sign * pair[side]] for pair in _SIZES for sign in (-1, 1)]) for side in (0, 1))
 
 
-@cache
 def _conjugate_pairs(count: int, sharpness: float) -> Floats:
     """Pairs of conjugate roots that put a dip or a peak in the spectrum at each of `count` frequencies."""
     cosines, radius = np.cos(np.pi * (np.arange(count) + 0.5) / count), 1 - 1 / (sharpness * count)
     return np.column_stack((-2 * radius * cosines, np.full(count, radius**2)))
 
 
-def families(structure: Structure, n: int) -> list[Family]:
-    effort, found = next(effort for most, effort in EFFORTS.items() if n <= most), []
+def families(structure: Structure, n: int) -> tuple[Family, ...]:
+    return _families(structure, next(effort for most, effort in EFFORTS.items() if n <= most))
+
+
+@lru_cache(maxsize=256)
+def _families(structure: Structure, effort: Effort) -> tuple[Family, ...]:
+    found = []
     if structure.q:
         broad, sharp = (_conjugate_pairs(effort.frequencies, sharpness) for sharpness in (1 / 2.4, 1 / 0.8))
         found += [
@@ -102,7 +107,7 @@ def families(structure: Structure, n: int) -> list[Family]:
             Family(REAL_AR, REAL_MA, effort.real // 2, seasonal=True),
             Family(REAL_AR[:1, :0], REAL_MA[:1], 1, seasonal=True),
         ]
-    return [family for family in found if family.keep > 0 and min(family.smaller(structure)) >= 0]
+    return tuple(family for family in found if family.keep > 0 and min(family.smaller(structure)) >= 0)
 
 
 def corners(structure: Structure) -> Floats:
