@@ -6,7 +6,8 @@ type, which compiles on any processor. An array of packs is a float64 array whos
 """
 
 import operator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -15,7 +16,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
-from service.domain.numerics.kernels import Floats
+from service.domain.numerics.kernels import Floats, Function
 
 PACK = 8
 LOCAL_ROWS = 64
@@ -119,7 +120,7 @@ def _local_zeros(typing: Any) -> Any:
 
 
 def _leave_loops_to_caller(typing: Any) -> Any:
-    """For an `inlined` function. LLVM first optimises it alone, and would not unroll again what it had partly unrolled."""
+    """For an `inlined` function: LLVM first optimises it alone, and never unrolls a loop for a second time."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.function.attributes.add("optsize")
@@ -133,9 +134,10 @@ log, sqrt = _of_each("log"), _of_each("sqrt")
 _local_pointer, leave_loops_to_caller = intrinsic(_local_zeros), intrinsic(_leave_loops_to_caller)
 
 
-def inlined(*arguments: object) -> Any:
+def inlined(*arguments: object) -> Callable[[Function], Function]:
     """Compile a part of a kernel that is copied into each caller, where its constant arguments are folded in."""
-    return numba.njit([arguments], cache=True, forceinline=True, error_model="numpy")
+    compiler = numba.njit([arguments], cache=True, forceinline=True, error_model="numpy")
+    return cast("Callable[[Function], Function]", compiler)
 
 
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]

@@ -70,7 +70,7 @@ def points_at(coefficients: Floats, shape: Shape) -> Floats:
 
 @kernel(MATRIX, SHAPE, INT)
 def first_inverses(points: Floats, shape: Shape, n: int) -> Floats:
-    """A guess at each inverse Hessian: a value brings information 1 - tanh^2 about an AR axis, and 1 about an MA one."""
+    """Guesses at the inverse Hessian: a value has information 1 - tanh^2 about an AR axis, and 1 about an MA one."""
     inverses = np.zeros((len(points), points.shape[1], points.shape[1]))
     first = 0
     for part in range(4):
