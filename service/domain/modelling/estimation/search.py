@@ -27,10 +27,9 @@ MAX_TRIALS, TRIALS_A_PARAMETER = 300, 10
 QUICK_TRIALS = 40  # for comparing orders on a long series, where more go only to ridges and exact formulas
 MAX_WORK = 1e9  # operations in one descent
 # The likelihood always levels off on the unit circle, so a mixed model's far starts often end there. Such a point
-# has no standard errors, and must gain more than this to displace the maximum in hand.
+# has no standard errors, and must gain more than this to displace a maximum that has them.
 TIE = 0.05
 PINNED = 0.999  # an MA partial autocorrelation that counts as on the circle
-
 
 
 def descend(
@@ -63,6 +62,10 @@ def _is_pinned(structure: Structure, point: Floats) -> bool:
     if structure.is_seasonal or not structure.p:
         return False
     return any(abs(math.sin(value)) > PINNED for value in structure.split(point).ma.tolist())
+
+
+def _is_worse_placed(structure: Structure, other: Minimum, best: Minimum) -> bool:
+    return _is_pinned(structure, other.point) and not _is_pinned(structure, best.point)
 
 
 def _is_simple(structure: Structure) -> bool:
@@ -140,7 +143,9 @@ class Search:
         ends = self._descend(structure, near + self._far_starts(structure))
         best = min(ends[: len(near)], key=lambda end: end.loss)
         for other in ends[len(near) :]:
-            if other.loss < best.loss and (other.loss < best.loss - TIE or not _is_pinned(structure, other.point)):
+            if other.loss < best.loss - TIE or (
+                other.loss < best.loss and not _is_worse_placed(structure, other, best)
+            ):
                 best = other
         refined = self._resume(structure, best.point, best.inverse_hessian, FINAL_TOLERANCE * self.design.n**2)
         return refined._replace(converged=refined.converged or best.converged)
