@@ -28,20 +28,25 @@ def sample(n, ar=(0.6,), ma=(0.3,)):
     return lfilter([1, *ma], [1, *(-a for a in ar)], np.random.default_rng().standard_normal(n + 200))[200:]
 
 
-def encode(form, y, **options):
-    """A series as a request body. Options other than a table's go inside it."""
-    table = pl.DataFrame({"time": np.datetime64("2020-01-01", "ms") + np.arange(len(y)) * 60_000, "value": y})
+def encode(form, y, beside=None, **options):
+    """A series as a request body, with the columns `beside` it in a table. Options other than a table's go inside."""
+    times = np.datetime64("2020-01-01", "ms") + np.arange(len(y)) * 60_000
+    table = pl.DataFrame({"time": times, "value": y, **(beside or {})})
+    writers = {"xlsx": table.write_excel, "parquet": table.write_parquet, "arrow": table.write_ipc}
+    if form in writers:
+        writers[form](buffer := io.BytesIO())
+        return buffer.getvalue()
     spelled = table.with_columns(pl.col("time").dt.to_string("%Y-%m-%d %H:%M:%S")) if form != "json" else table
     if form == "csv":
         return spelled.write_csv().encode()
     if form == "records":
         return spelled.write_json().encode()
-    if form == "xlsx":
-        table.write_excel(buffer := io.BytesIO())
-        return buffer.getvalue()
     if form == "prometheus":
-        points = [[1_600_000_000 + 60 * t, repr(value)] for t, value in enumerate(y.tolist())]
-        matrix = {"resultType": "matrix", "result": [{"metric": {"__name__": "value"}, "values": points}]}
+        result = [
+            {"metric": {"__name__": name}, "values": [[1_600_000_000 + 60 * t, repr(v)] for t, v in enumerate(column)]}
+            for name, column in table.drop("time").to_dict().items()
+        ]
+        matrix = {"resultType": "matrix", "result": result}
         return json.dumps({"status": "success", "data": matrix}, separators=(",", ":")).encode()
     series = y.tolist()
     if form == "gaps":

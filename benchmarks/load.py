@@ -18,7 +18,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.compare import FORMS, ROUTES, applies, requests_for
 from benchmarks.harness import (
     Client,
     encode,
@@ -30,10 +29,8 @@ from benchmarks.harness import (
     sample,
     timed,
 )
-from service.api.analyses import ANALYSES
+from benchmarks.routes import FORMS, ROUTES, applies, requests_for
 from tests.servers import running
-
-FORMS_OF_ANY = ("json", "gaps", "times", "batch")
 
 
 def hammer(server, requests, seconds, pause=0.0):
@@ -43,14 +40,6 @@ def hammer(server, requests, seconds, pause=0.0):
         seen.append(client.call(*random.choice(requests))[:2])
         time.sleep(pause)
     return seen
-
-
-def plain_request(route, y, form="json"):
-    """A request to any analysis, with the second series that it may need."""
-    fields, other = ANALYSES[route].model_fields, sample(500 if form == "batch" else len(y)).tolist()
-    beside = {"other": other, "regressors": {"x": other}}
-    options = {name: values for name, values in beside.items() if name in fields and fields[name].is_required()}
-    return f"/v1/batch/{route}" if form == "batch" else f"/v1/{route}", encode(form, y, **options)
 
 
 def overload(server, seconds):
@@ -77,8 +66,6 @@ def soak(server, seconds):
         for n in (200, 20_000)
         if applies(route, form, n)
     ]
-    others = [route for route in ANALYSES if route not in ROUTES]
-    mix += [plain_request(route, sample(n), form) for route in others for form in FORMS_OF_ANY for n in (500, 20_000)]
     mix += [(path, body[: len(body) // 2]) for path, body in mix[::7]]
     with ThreadPoolExecutor() as pool:
         clients, samples = [pool.submit(hammer, server, mix, seconds) for _ in range(4)], []
@@ -91,13 +78,11 @@ def soak(server, seconds):
 
 def scaling(server, _):
     print_row("Route", "100,000", "A million", "Growth", "Peak MB, 100,000", "Peak MB, a million", header=True)
-    for route in ("simulate", *ANALYSES, "fit, automatic"):
+    for route in (*(route for route in ROUTES if route != "theory"), "fit, automatic"):
         times, peaks = [], []
         for n in (10**5, 10**6):
             y = sample(n)
-            request = (
-                requests_for(route, "json", y)[0] if route in ROUTES else plain_request(route.partition(",")[0], y)
-            )
+            request = requests_for(route, "json", y)[0] if route in ROUTES else ("/v1/fit", encode("json", y))
             with running() as fresh:  # memory that an earlier request left would hide this one's
                 idle = reset_peak(fresh.workers[0])
                 times.append(timed(fresh, *request)[0])

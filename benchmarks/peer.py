@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import statsmodels.api as sm
 from arch.unitroot import ADF, KPSS
 from fastapi import FastAPI, Request, Response
@@ -27,6 +28,9 @@ class Options(BaseModel):
     order: tuple[int, int, int] = (1, 0, 1)
     format: str = "json"
     trend: str = "constant"
+    granger_lags: int = 10
+    other: list[float] | None = None
+    regressors: dict[str, list[float]] | None = None
 
 
 class One(Options):
@@ -36,19 +40,6 @@ class One(Options):
 
 class Many(Options):
     series: dict[str, list[float]]
-
-
-class Pair(BaseModel):
-    series: list[float]
-    other: list[float]
-    lags: int = 10
-    granger_lags: int = 10
-
-
-class Related(BaseModel):
-    series: list[float]
-    regressors: dict[str, list[float]]
-    lags: int | None = None
 
 
 class Model(BaseModel):
@@ -134,13 +125,29 @@ def volatility(y, options):
 
 def spectrum(y, options):
     frequency, power = signal.periodogram(np.nan_to_num(y - np.nanmean(y)))
-    shown = slice(None) if options.format not in ("rows", "csv") else np.argsort(power)[:-6:-1]
-    return reply(frequency[power.argmax()], power=power[shown], frequency=frequency[shown])
+    shown = slice(None) if options.format not in ("rows", "csv", "parquet", "arrow") else np.argsort(power)[:-6:-1]
+    return reply(power[1] / 2, power=power[shown], frequency=frequency[shown])
 
 
 def fit(y, options):
     fitted = sm.tsa.ARIMA(y, order=options.order).fit()
     return reply(fitted.llf, estimate=fitted.params, error=fitted.bse)
+
+
+def cross_correlations(y, options):
+    """Without prewhitening, which statsmodels lacks, and with Granger's tests at the one lag asked for."""
+    y, x, lags = np.nan_to_num(y), np.asarray(options.other), options.granger_lags
+    sides = ((y, x), (x, y))
+    ahead, behind = (stattools.ccf(*side, adjusted=False, nlags=options.lags + 1) for side in sides)
+    tests = [stattools.grangercausalitytests(np.column_stack(side), [lags]) for side in sides]
+    statistics = [test[lags][0]["ssr_ftest"][0] for test in tests]
+    return reply(statistics[0], ccf=np.append(behind[:0:-1], ahead))
+
+
+def cointegration(y, options):
+    levels = np.array([y, *options.regressors.values()]).T[~np.isnan(y)]
+    statistic, _, _ = stattools.coint(levels[:, 0], levels[:, 1:], maxlag=options.lags, autolag=None)
+    return reply(statistic, trace=coint_johansen(levels, 0, options.lags).trace_stat.real)
 
 
 ANALYSES = {
@@ -153,12 +160,18 @@ ANALYSES = {
     "volatility": volatility,
     "spectrum": spectrum,
     "fit": fit,
+    "ccf": cross_correlations,
+    "cointegration": cointegration,
 }
 
 
 def render(result, kind, y=None):
     if kind == "json":
         return result
+    if kind in ("parquet", "arrow"):
+        frame, buffer = pl.DataFrame(result.columns), io.BytesIO()
+        frame.write_parquet(buffer) if kind == "parquet" else frame.write_ipc(buffer)
+        return Response(buffer.getvalue())
     if kind in ("rows", "csv"):
         table = pd.DataFrame(result.columns).reset_index()
         return Response(
@@ -174,8 +187,11 @@ def render(result, kind, y=None):
 
 def read(form, body):
     if form == "prometheus":
-        table = pd.DataFrame(json.loads(body)["data"]["result"][0]["values"], columns=["time", "value"])
-        table = pd.DataFrame({"time": pd.to_datetime(table.time, unit="s"), "value": table.value.astype(float)})
+        found = {one["metric"]["__name__"]: pd.DataFrame(one["values"]) for one in json.loads(body)["data"]["result"]}
+        columns = {name: points[1].astype(float) for name, points in found.items()}
+        table = pd.DataFrame({"time": pd.to_datetime(found["value"][0], unit="s"), **columns})
+    elif form in ("parquet", "arrow"):
+        return (pl.read_parquet if form == "parquet" else pl.read_ipc)(body).sort("time")
     elif form == "records":
         table = pd.DataFrame(json.loads(body))
         table["time"] = pd.to_datetime(table.time)
@@ -184,6 +200,10 @@ def read(form, body):
     else:
         table = pd.read_csv(io.BytesIO(body), parse_dates=["time"])
     return table.sort_values("time")
+
+
+def as_text(times):
+    return times.cast(pl.String) if isinstance(times, pl.Series) else times.astype(str)
 
 
 def add_routes(name, analysis):
@@ -204,30 +224,11 @@ def add_routes(name, analysis):
     @app.post(f"/{{form}}/{name}")
     async def table(form: str, request: Request, lags: int = 10) -> Reply:
         frame = read(form, await request.body())
-        result = analysis(frame.value.to_numpy(float), Options(lags=lags))
+        x = frame["x"].to_numpy() if "x" in frame else None
+        result = analysis(frame["value"].to_numpy(), Options.model_construct(lags=lags, other=x, regressors={"x": x}))
         if analysis is transform:
-            result.columns["time"] = frame.time.astype(str).tolist()
+            result.columns["time"] = as_text(frame["time"]).to_list()
         return result
-
-
-@app.post("/v1/ccf", response_model=Reply)
-async def cross_correlations(body: Pair):
-    """Without prewhitening, which statsmodels lacks, and with Granger's tests at the one lag asked for."""
-    y, x = np.array(body.series), np.array(body.other)
-    sides = ((y, x), (x, y))
-    ahead, behind = (stattools.ccf(*side, adjusted=False, nlags=body.lags + 1) for side in sides)
-    tests = [stattools.grangercausalitytests(np.column_stack(side), [body.granger_lags]) for side in sides]
-    statistics = [test[body.granger_lags][0]["ssr_ftest"][0] for test in tests]
-    return reply(statistics[0], ccf=np.append(behind[:0:-1], ahead), granger=statistics)
-
-
-@app.post("/v1/cointegration", response_model=Reply)
-async def cointegration(body: Related):
-    levels = np.array([body.series, *body.regressors.values()]).T
-    search = "aic" if body.lags is None else None
-    statistic, p_value, _ = stattools.coint(levels[:, 0], levels[:, 1:], maxlag=body.lags, autolag=search)
-    traces = coint_johansen(levels, 0, body.lags or 1).trace_stat.real
-    return reply(statistic, p_value=[p_value], trace=traces)
 
 
 @app.post("/v1/simulate", response_model=Reply)
