@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from service.errors import Refusal
-from service.tables import read_table, select_many
-from tests.tables.samples import DAYS, GAP, LIMITS, codes, read, workbook
+from service.tables import read_table, select, select_many
+from tests.tables.samples import DAYS, GAP, LIMITS, codes, read, read_all, table, workbook
 
 
 def rows(times, first=0):
@@ -134,3 +134,71 @@ def test_labels_with_schedules_of_their_own_are_series():
         "web": (20, "PT1M"),
         "db": (20, "PT1M"),
     }
+
+
+def lines(header, rows):
+    return header + "".join("\n" + ",".join(map(str, row)) for row in rows)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize(
+    ("nines", "is_gap"), [(99.9, False), (99.99, False), (999, False), (999.9, True), (9999, True), (-999, True)]
+)
+def test_nines_that_are_everyday_readings_stay(nines, is_gap, copies):
+    usual = [12.1, 9.5, 14.3, 11.0, 13.2, 10.4]
+    series = read(lines("v", zip(usual + [nines] * copies)))
+    np.testing.assert_array_equal(series.values, usual + [GAP if is_gap else nines] * copies)
+    assert codes(series) == {"missing_code" if is_gap else "possible_missing_code"}
+
+
+TIMES = {"date": DAYS[:20], "year": range(2001, 2021), "month": [f"{month}/2023" for month in range(1, 13)]}
+
+
+@pytest.mark.parametrize("by_time", [False, True])
+@pytest.mark.parametrize("time", TIMES)
+@pytest.mark.parametrize(
+    "labels", [("#general", "random"), ("#a", "#b"), ("Anna", "Max"), ("BP", "Total Energies"), ("North", "Total")]
+)
+def test_a_label_may_look_like_a_comment_or_a_total(labels, time, by_time):
+    cells = [(label, when, at + 0.5) for label in labels for at, when in enumerate(TIMES[time])]
+    found = read_all(lines(f"name,{time},v", sorted(cells, key=lambda row: row[2]) if by_time else cells))
+    assert {name: series.n for name, series in found.items()} == dict.fromkeys(labels, len(TIMES[time]))
+
+
+@pytest.mark.parametrize(
+    ("body", "values"),
+    [
+        ("tag,v\n#a,1\n#b,2\nc,3\n", [1, 2, 3]),
+        ("date,v\n#2024-01-01,1\n2024-01-02,2\n2024-01-03,3\n#mean,2.5\n", [2, 3]),
+        ("date,v\n#unit,1000\n2024-01-02,2\n2024-01-03,3\n", [2, 3]),
+        ("x,v\n#1,1\n2,2\n3,3\n", [2, 3]),
+        ("x,v\n#scale,1000\n2,2\n3,3\n", [2, 3]),
+        ("who,year,v\nAnna,2001,1\nBen,2002,2\nMax,2003,3\n", [1, 2, 3]),
+        ("who,year,v\nAnna,2001,1\nBen,2002,2\nTotal,4003,3\n", [1, 2]),
+        ("who,month,v\nAnna,12/2001,1\nBen,1/2002,2\nMax,2/2002,3\nTotal,2001-2002,6\n", [1, 2, 3]),
+    ],
+)
+def test_comments_and_totals_among_labels(body, values):
+    assert read(body, "v").values.tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "options", "time_column"),
+    [
+        ("date,hr", [(day, 55 + day.day) for day in DAYS], {}, "date"),
+        ("date,hr,v", [(day, 6 + day.day % 3, 1) for day in DAYS], {"column": "v"}, "date"),
+        ("date,k,hr", [(day, k, 60 + ord(k) % 9) for day in DAYS for k in "ab"], {"column": "a"}, "date"),
+        ("year,mm", [(1980 + at, 500 + 37 * at % 90) for at in range(30)], {}, "year"),
+        ("year,kW,v", [(1980 + at, 20 + 7 * at % 30, 1) for at in range(30)], {"column": "v"}, "year"),
+        ("year,day", [(1980 + at, 90 + 7 * at % 30) for at in range(30)], {"column": "day"}, "year"),
+        ("date,hour,v", [(day, day.day % 9, 1) for day in DAYS], {"column": "v", "regressors": ["hour"]}, "date"),
+        ("date,hour,v", [(DAYS[at // 24], at % 24, 1) for at in range(60)], {"regressors": ["hour"]}, "date+hour"),
+        ("date,hr,v", [(DAYS[at // 24], at % 24, 1) for at in range(60)], {}, "date+hr"),
+        ("yr,mo,v", [(1980 + at % 25, 1 + at % 12, 1) for at in range(300)], {}, "yr+mo"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_values_under_the_name_of_a_part_of_the_time(header, cells, options, time_column):
+    series = select(table(lines(header, cells)), LIMITS, options.get("column"), None, options.get("regressors", ()))
+    assert (series.time_column, series.gaps) == (time_column, 0)
+    assert series.data.step is not None

@@ -54,7 +54,7 @@ def test_tables_stay_tables(text, column, values):
 @pytest.mark.parametrize(
     "name", ["Takings (£)", "Temp °C", "Größe", "Año", "Prix €", "Måned", "µg/m³", "Sales \u2013 net"]
 )
-@pytest.mark.parametrize("charset", [None, "windows-1252", "utf-8", "no such charset"])
+@pytest.mark.parametrize("charset", [None, "windows-1252"])
 def test_windows_1252(name, charset):
     series = read(f"{name}\n£1.5\n£2.5\n".encode("cp1252"), charset=charset)
     assert (series.column, series.unit) == (name, "£")
@@ -71,11 +71,22 @@ def test_windows_1252(name, charset):
         ("売上", "utf-16", "utf-16"),
         ("売上", "utf-16", None),
         ("売上", "utf-8-sig", None),
+        ("売上", "utf-8-sig", "utf-8"),
     ],
 )
 def test_a_declared_charset_or_a_byte_order_mark(name, encoding, charset):
     series = read(f"{name}\n1\n2\n".encode(encoding), charset=charset)
     assert (series.column, codes(series)) == (name, set())
+
+
+@pytest.mark.parametrize(
+    ("charset", "words"),
+    [("win1251", "No charset"), ("zip", "No charset"), ("punycode", "No charset"), ("utf-8", "not in its declared")],
+)
+def test_a_declared_charset_has_no_fallback(charset, words):
+    with pytest.raises(Refusal, match=words) as refusal:
+        read("Темп\n1\n2\n".encode("cp1251"), charset=charset)
+    assert refusal.value.pointer == "/charset"
 
 
 def test_a_nul_byte_is_named_with_its_line():

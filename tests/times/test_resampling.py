@@ -53,7 +53,7 @@ def test_what_is_no_duration(text):
         ("the 1st and 15th", ["1mo", "1y"], (2, 24)),
         ("weekly", ["1y"], (365.25 / 7,)),
         ("business quarter ends", ["1y"], (4,)),
-        ("daily", "none", ()),
+        ("daily", ["none"], ()),
     ],
 )
 def test_periods_convert_through_the_schedule(name, periods, steps):
@@ -69,7 +69,7 @@ def test_periods_that_are_no_season(name, period):
 
 def test_how_long_a_period_lasts_in_opening_hours():
     time = on(SCHEDULES["office hours"][0]).time
-    assert [time.seconds_in(steps) / 3600 for steps in (3, 9, 45)] == [3, 24, 168]
+    assert [time.seconds_in(steps) / 3600 for steps in (3, 9, 45, -9, -45)] == [3, 24, 168, -24, -168]
 
 
 @pytest.mark.parametrize(

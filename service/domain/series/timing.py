@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Literal
 
 import numpy as np
 
@@ -17,6 +16,8 @@ from service.errors import Unanswerable, quoted
 
 # From 1973, as in a table. A smaller number is a year or a count.
 LEAST_EPOCH = 1e8
+# As seconds this is in the year 2286, and as milliseconds in April 1970.
+LEAST_EPOCH_MILLISECONDS = 1e10
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?").fullmatch
 
 
@@ -29,7 +30,7 @@ def parse_instant(time: str | float, pointer: str) -> tuple[int, bool]:
     """ISO 8601, or seconds or milliseconds since 1970, in microseconds; and whether it is in UTC."""
     number = as_number(time)
     if number is not None and number >= LEAST_EPOCH:
-        return round(min(number * (US_PER_SECOND if number < 1e10 else 1000), 2.0**62)), True
+        return round(min(number * (US_PER_SECOND if number < LEAST_EPOCH_MILLISECONDS else 1000), 2.0**62)), True
     text = str(time).strip().removesuffix(".0")
     # A query string makes a space of the plus sign in an offset.
     text = re.sub(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$", r"\1+\2", text)
@@ -82,7 +83,7 @@ def _in_steps(series: Series, period: str | float) -> float:
     return round(float(steps), 6)
 
 
-def with_periods(series: Series, periods: Sequence[str | float] | Literal["none"]) -> Series:
+def with_periods(series: Series, periods: Sequence[str | float]) -> Series:
     """The series with the seasons that a request names, in steps or as durations."""
-    named = () if periods == "none" or list(periods) == ["none"] else periods
+    named = () if list(periods) == ["none"] else periods
     return replace(series, given_periods=tuple(sorted({_in_steps(series, period) for period in named})))

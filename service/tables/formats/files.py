@@ -1,11 +1,12 @@
 """What kind of file some bytes are, and their text."""
 
+import codecs
 import re
 
 from bs4.dammit import UnicodeDammit
 
 from service.domain.results import Note
-from service.errors import Unanswerable, Unreadable, Unsupported
+from service.errors import Unanswerable, Unreadable, Unsupported, quoted
 from service.settings import Limits
 from service.tables.counting import count_lines
 from service.tables.formats.columnar import read_columnar
@@ -28,16 +29,31 @@ _IS_COLUMNAR = re.compile(rb"PAR1[\x00-\x1f]|ARROW1\x00\x00|\xff{4}").match
 # R prints a vector as [1] 5 7, which is not JSON.
 _IS_JSON = re.compile(rb'\s*(?!\[1\] +\S)(\{\s*["}]|\[\s*([\[\]{"0-9-]|null|true|false|NaN))').match
 _ABOVE_JSON = re.compile(rb"(?:\s*+(?:```|//|#|/\*)[^\n]*+\n){1,50}+").match
-# Tried in order, after the declared charset and a byte order mark. Latin-1 takes the five bytes that 1252 lacks.
+# Tried in order, after a byte order mark. Latin-1 takes the five bytes that 1252 lacks.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+# Python has these for host names. They take quadratic time.
+_NOT_CHARSETS = ("idna", "punycode")
+
+
+def _in_declared(data: bytes, charset: str) -> bytes:
+    try:
+        if codecs.lookup(charset).name in _NOT_CHARSETS:
+            raise LookupError(charset)
+        return data.removeprefix(codecs.BOM_UTF8).decode(charset).encode().removeprefix(codecs.BOM_UTF8)
+    except UnicodeError:
+        detail = f"The text is not in its declared charset, {quoted(charset)}. Declare the right one, or none."
+    except (LookupError, ValueError):
+        detail = f"No charset is named {quoted(charset)}. Use a name such as utf-8, windows-1251 or Shift_JIS."
+    raise Unreadable("unreadable_table", detail, "/charset")
 
 
 def as_utf8(data: bytes, charset: str | None) -> tuple[bytes, tuple[Note, ...]]:
     """The text in UTF-8, and a note if its encoding was assumed."""
-    declared = [charset] if charset else []
-    decoded = UnicodeDammit(data, known_definite_encodings=declared, user_encodings=_ENCODINGS)
-    text, encoding = (decoded.unicode_markup or "").encode(), str(decoded.original_encoding)
-    if encoding not in _ENCODINGS[1:] or decoded.tried_encodings[0][0] == encoding:
+    if charset:
+        return _in_declared(data, charset), ()
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    text, encoding = (decoded.unicode_markup or "").encode(), decoded.original_encoding
+    if encoding not in _ENCODINGS[1:]:
         return text, ()
     message = f"The text is not UTF-8, and was read as {encoding}. If names look wrong, declare its charset."
     return text, (Note("encoding_assumed", message),)

@@ -15,7 +15,7 @@ from service.tables.structure import long, roles
 from service.tables.structure.cells import DATE, EMPTY, NUMBER, plain_name
 from service.tables.table import Label, Rows, Table, kind_of_column
 from service.tables.times.column import RowTimes
-from service.tables.times.parts import TimeSource, read_source
+from service.tables.times.parts import TimeSource, read_source, without_values
 from service.tables.values.numbers import Locale
 
 # What statistical offices and databases call the one column of values in a long table.
@@ -70,9 +70,11 @@ class Catalogue:
         self.notes: list[Note] = []
         self.times: RowTimes | None = None
         self.labels = table.labels
-        self.source = self._time_source(time_column)
         self._time_named = time_column is not None
+        self.source = self._time_source(time_column)
         self._regressors = {self.columns.find(name) for name in rejoined(regressors, table.names)}
+        if self.source and len(self.source.parts) > 1:
+            self.source = self._without_wanted(self.source, wanted or ())
         self._label_columns: Sequence[int] = ()
         self._possible_labels = long.label_columns(table, self._time_columns)
         self._sources: dict[int, TimeSource] = {}
@@ -103,6 +105,14 @@ class Catalogue:
             detail = f"{self._unknown(name)} Give time_column one of {listed(self.table.names)}, or none."
             raise Unanswerable("unknown_column", detail, "/time_column")
         return roles.find_time(self.table, chosen)
+
+    def _without_wanted(self, source: TimeSource, wanted: Sequence[str]) -> TimeSource:
+        """The one series that is asked for is no part of its own times. A regressor, such as the hour, may be."""
+        named = {self.columns.get(name) for name in wanted}
+        for part in source.parts[1:]:
+            if named == {part}:
+                return source.before(part)
+        return without_values(self.table, source, named | self._regressors)
 
     def _load(self, wanted: Sequence[str] | None) -> None:
         table, times = self.table, self._time_columns

@@ -12,6 +12,7 @@ from service.tables.structure.cells import (
     MARK,
     NUMBER,
     TEXT,
+    is_comment,
     is_error,
     is_plain_number,
     prevailing,
@@ -71,7 +72,7 @@ class _Top:
         """Whether a row just above the data is data with a bad anchor, to be refused rather than passed over."""
         seen, width = self._run.seen, len(self._model.kinds)
         row, above = seen[position], seen[position - 1] if position else NO_ROW
-        if not above.kinds or len(row.kinds) > width:
+        if not above.kinds or len(row.kinds) > width or is_comment(row.cells[0]):
             return False
         if self._is_data(above) and above.kind(self._anchor) == self._kinds[self._anchor]:
             return not names_time(row.cells[0])

@@ -4,6 +4,7 @@ The table is the first long run of rows that have a date, or else a number, in o
 rows below a header of times.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -19,6 +20,7 @@ CONVINCING = 10
 _FEWEST = 3
 _MOST_SAMPLED_CELLS = 4000
 _USUAL_YEAR_STEPS = (1, -1, 5, 10)
+_IS_HASHTAG = re.compile(r"#\w").match
 
 
 class Row(NamedTuple):
@@ -77,6 +79,19 @@ def classified(raw: Sequence[str]) -> Row:
     if not any(cells) or (cells[0][:1] in "#/`-=_+" and (is_comment(cells[0]) or is_rule(cells))):
         return Row(cells, "", raw)
     return Row(cells, kinds_of(cells), raw)
+
+
+def _as_labelled(comment: Row, previous: Row) -> Row:
+    """A row such as `#general,2024-01-31,5` is data, with a label that only looks like a comment."""
+    label, *others = comment.cells or [""]
+    if not _IS_HASHTAG(label) or NUMBER not in (kinds := kinds_of(others)) or kind_of(label[1:]) == DATE:
+        return comment
+    is_under_labels = previous.kind(0) == TEXT and len(previous.cells) == len(comment.cells)
+    if DATE in kinds:
+        is_label = is_under_labels or previous is NO_ROW
+    else:  # #1,5 is a row that was commented out
+        is_label = is_under_labels and kind_of(label[1:]) == TEXT
+    return comment._replace(kinds=TEXT + kinds) if is_label else comment
 
 
 def anchor_of(kinds: str) -> int:
@@ -160,7 +175,10 @@ def find_run(rows: Iterable[Sequence[str]], aligned: bool = False) -> Run:
     headings: set[str] = set()
     for position, raw in enumerate(rows):
         checkpoint()
-        seen.append(row := classified(raw))
+        row = classified(raw)
+        if not row.kinds:
+            row = _as_labelled(row, previous)
+        seen.append(row)
         if not row.kinds:
             continue
         if (len(run.members) < 2 or code_list) and (times := _header_of_times(above, previous, row)):

@@ -15,7 +15,7 @@ import polars as pl
 from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import quoted
-from service.tables.structure.cells import DATE, EMPTY, MISSING_PATTERN, NUMBER, NUMBER_PATTERN, TEXT
+from service.tables.structure.cells import DATE, EMPTY, MISSING_PATTERN, NUMBER, NUMBER_PATTERN, TEXT, year_in
 from service.tables.structure.layout import Layout
 from service.tables.structure.runs import Row, classified
 from service.tables.table import EVERY_ROW, Column, Mask, Rows, as_text, is_empty, sample_of
@@ -28,6 +28,7 @@ _TOTAL = (
     r"|min|max|count|rows|\W?[0-9]+ rows?)\b"
 )
 _IS_TOTAL = re.compile(_TOTAL).match
+_SPAN_OF_YEARS = re.compile("[12][0-9]{3}[^0-9].*[12][0-9]{3}").search
 _SENTENCE = re.compile(r"[^\W\d]\S*\s+\S|^\(").search
 # Past this many bad anchors in a block, the rest stay as they are, to be refused if their column is used.
 _MOST_BAD_ROWS = 500
@@ -88,7 +89,7 @@ class Sieve:
         elif (odd := np.isnan(anchors)).any():  # a mark for missing is data
             odd[odd] = is_empty(block.column(self._anchor, rows=odd))
         if block.last and (is_text or (kinds[self._first] == TEXT and DATE not in kinds)):
-            odd = odd | as_text(block.column(self._first)).str.contains(_TOTAL).fill_null(False).to_numpy()
+            odd = odd | _totals(as_text(block.column(self._first)))
         if block.last and self._ends_at_one_word:
             odd = odd | is_empty(block.column(1))
         return odd if odd.any() else None
@@ -144,11 +145,18 @@ class Sieve:
     def _has_values(self, row: Row) -> bool:
         return any(kind == NUMBER and usual != TEXT for kind, usual in zip(row.kinds, self._layout.kinds, strict=True))
 
+    def _has_time(self, row: Row) -> bool:
+        """Whether a row has one time in the column of times, and not a span of years or their sum."""
+        cell = row.cells[self._anchor]
+        if self._layout.kinds[self._anchor] == DATE:
+            return row.kind(self._anchor) == DATE and not _SPAN_OF_YEARS(cell)
+        return self._dated and all(map(year_in, (cell, *self._layout.samples[self._anchor])))
+
     def _is_footer(self, row: Row, after_break: bool) -> bool:
         anchor, is_total = self._anchor, bool(_IS_TOTAL(row.cells[self._first]))
         if self._ends_at_one_word and not any(row.cells[1:]):
             return True
-        if row.kind(anchor) != TEXT and not self._dated and not is_total:
+        if self._has_time(row) or (row.kind(anchor) != TEXT and not self._dated and not is_total):
             return False
         filled = [cell for cell in row.cells if cell]
         if not row.cells[anchor]:
@@ -164,6 +172,14 @@ class Sieve:
         if self._has_values(row) or TEXT not in row.kinds or not (self._dated or row.kind(self._anchor) == TEXT):
             return False
         return after_break or (self._layout.width > 1 and names_time(row.cells[self._anchor]) and all(row.cells))
+
+
+def _totals(labels: pl.Series) -> Mask:
+    """The rows that may sum up the others. A label that recurs names a series, as Max or Total Energies may."""
+    totals = labels.str.contains(_TOTAL).fill_null(False).to_numpy(writable=True)
+    if np.count_nonzero(totals) > 1:
+        totals[totals] = labels.filter(totals).is_unique().to_numpy()
+    return totals
 
 
 def _in_full(block: Block, odd: Mask, width: int) -> tuple[Mask, pl.DataFrame]:

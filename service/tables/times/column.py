@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.domain.series.step import US_PER_DAY, US_PER_HOUR, US_PER_SECOND
+from service.domain.series.timing import LEAST_EPOCH, LEAST_EPOCH_MILLISECONDS
 from service.tables.structure.cells import DATE, MISSING, NUMBER, kinds_of
 from service.tables.table import Column, Place, Rows, as_text, bad_cell
 from service.tables.times.codes import decoded
@@ -21,8 +22,8 @@ Mask = NDArray[np.bool_]
 
 # The least number that is taken for each unit (from 1973 in seconds), and the unit in microseconds.
 _EPOCH_UNITS = (
-    (1e8, "seconds", 1e6),
-    (1e10, "milliseconds", 1e3),
+    (LEAST_EPOCH, "seconds", 1e6),
+    (LEAST_EPOCH_MILLISECONDS, "milliseconds", 1e3),
     (1e14, "microseconds", 1),
     (1e17, "nanoseconds", 1e-3),
 )

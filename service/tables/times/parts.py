@@ -1,6 +1,8 @@
 """Times read from a table, in one column or in parts: a date and a clock, or a year and what refines it."""
 
+import math
 import re
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -39,7 +41,10 @@ DATE_NAME = re.compile(r"(?i)date|datum|fecha|timestamp").search
 # A week's start or end is a date.
 _WEEK_NAME = re.compile(r"(?i)(week|woche|semaine|semana|settimana)(?!.?(start|end|begin|of|comm))").search
 _PERIOD = re.compile(r"(?i)[mqsw]?[0-9]{1,3}|").fullmatch
+_NUMBER_OR_BLANK = re.compile("[0-9]{0,9}").fullmatch
 _NEAR = 8
+_LONGEST_ABBREVIATION = 2
+_LARGEST = PER_YEAR | {"hour": 24, "minute": 59}
 # What can follow a year, each as far as the table has columns for it.
 _CHAINS = (("month", "day", "hour", "minute"), ("quarter",), ("week",), ("day",))
 
@@ -58,6 +63,43 @@ class TimeSource(NamedTuple):
 
     def name(self, table: Table) -> str:
         return "+".join(table.names[index] for index in self.parts)
+
+    def before(self, part: int) -> "TimeSource":
+        """The parts that are larger than one of them."""
+        larger = self.parts[: self.parts.index(part)]
+        return TimeSource(larger, within_year=self.within_year if len(larger) > 1 else None)
+
+
+def _repeat(table: Table, indexes: Sequence[int]) -> bool:
+    """Whether two rows are alike in some columns."""
+    firsts = list(zip(*(table.samples[index] for index in indexes), strict=False))
+    if len(set(firsts)) < len(firsts):
+        return True
+    table.load(indexes)
+    return pl.DataFrame({str(index): as_text(table.column(index)) for index in indexes}).is_duplicated().any()
+
+
+def _is_out_of_range(name: str, sample: Sequence[str], is_second_part: bool) -> bool:
+    part = "minute" if name == "mm" and not is_second_part else PART_OF[name]
+    numbers = [int(cell) for cell in sample if cell.isdecimal()]
+    if part == "hour" and any(len(cell) > len("24") for cell in sample):  # as in 0930
+        return False
+    return max(numbers, default=0) > _LARGEST.get(part, math.inf)
+
+
+def without_values(table: Table, source: TimeSource, named: Collection[int | None] = ()) -> TimeSource:
+    """The parts down to the first that holds values instead, as `hr` may hold heart rates and `mm` rainfall.
+
+    One with so short a name, or that is `named` for its values, must be needed to tell the rows apart.
+    """
+    for count, part in enumerate(source.parts[1:], 1):
+        name, sample = plain_name(table.names[part]), table.samples[part]
+        is_short = name in PART_OF and len(name) <= _LONGEST_ABBREVIATION and all(map(_NUMBER_OR_BLANK, sample))
+        if is_short and _is_out_of_range(name, sample, count == 1):
+            return source.before(part)
+        if (is_short or part in named) and len(set(sample)) > 1 and not _repeat(table, source.parts[:count]):
+            return source.before(part)
+    return source
 
 
 def _year_with_parts(table: Table, index: int) -> TimeSource:
@@ -80,12 +122,12 @@ def with_parts(table: Table, index: int) -> TimeSource:
     """A column of years or dates, and the columns that refine it."""
     name = plain_name(table.names[index])
     if PART_OF.get(name) == "year" and table.kinds[index] == NUMBER:
-        return _year_with_parts(table, index)
+        return without_values(table, _year_with_parts(table, index))
     if table.kinds[index] != DATE and not DATE_NAME(name):
         return TimeSource((index,))
     parts = (index, *clock_columns(table, index))
     zone = zone_column(table, parts) if len(parts) > 1 or has_clocks(table.samples[index]) else None
-    return TimeSource(parts) if zone is None else TimeSource((*parts, zone), has_zone=True)
+    return without_values(table, TimeSource(parts) if zone is None else TimeSource((*parts, zone), has_zone=True))
 
 
 def unnamed_parts(table: Table) -> TimeSource | None:

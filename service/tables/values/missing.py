@@ -14,18 +14,19 @@ from service.tables.values.numbers import Numbers
 _NINES = re.compile(r"-?(9{3,}(\.9+)?|99\.9+)").fullmatch
 _LIKE_A_CODE = re.compile(r"-?(9{2,}(\.9+)?|[1-9]00+|8{3,}|3276[78]|65535)|-[19]|-9\.9+").fullmatch
 _FEWEST_OTHERS = 5
-# How many times the size of every other value a positive code must be. A wind direction of 999 beside 360 passes if
-# it recurs; a single 999 may be a real spike, and needs more.
+# Smaller runs of nines are everyday readings: a percentage stops at 99.9, and one value in a thousand ends in 999.
+_LEAST_POSITIVE_CODE = 999.9
+# How many times the size of every other value a positive code must be, by judgement. A single one may be a real spike.
 _RECURRING_RATIO, _SINGLE_RATIO = 2.5, 5
 
 
 def _is_code(code: float, others: Floats, recurs: bool) -> bool:
     count, least, greatest = extent(others)
-    if count < _FEWEST_OTHERS:
+    if count < _FEWEST_OTHERS or 0 < code < _LEAST_POSITIVE_CODE:
         return False
     if code < 0:
         return least - code > max(greatest - least, -code) / 2
-    # Among prices such as 19.99, 99.99 is one more.
+    # Among prices such as 19.99, 999.99 is one more.
     priced = code % 1 > 0 and 2 * np.count_nonzero(np.abs(others % 1 - code % 1) < 1e-6) > count
     return not priced and code > (_RECURRING_RATIO if recurs else _SINGLE_RATIO) * max(greatest, -least)
 

@@ -14,6 +14,8 @@ from service.domain.series.step import A_MONDAY, DAY, US_PER_DAY, US_PER_SECOND,
 Points = NDArray[Any]
 
 EVERY_DAY, MONDAY_TO_FRIDAY, SUNDAY_TO_THURSDAY = "1111111", "1111100", "1111001"
+# A period that was estimated from the data may fall this far short of a day or a week, by judgement.
+_NEARLY = 0.95
 
 
 def nearest(ordered: Integers, points: Integers) -> Integers:
@@ -132,10 +134,9 @@ class Weekly(Schedule):
 
     def seconds_in(self, steps: float) -> float | None:
         a_week, a_day = len(self.offsets), self.slots_a_day
-        # A period that was estimated from the data may fall just short of a day or a week.
-        if steps > 0.95 * a_week or (a_day == 1 and self.step.unit == "trading_day"):
+        if abs(steps) > _NEARLY * a_week or (a_day == 1 and self.step.unit == "trading_day"):
             return steps / a_week * WEEK
-        if a_day and steps > 0.95 * a_day:
+        if a_day and abs(steps) > _NEARLY * a_day:
             return steps / a_day * DAY
         return steps * self.spacing / US_PER_SECOND
 

@@ -7,6 +7,7 @@ import io
 import re
 import struct
 import zipfile
+from typing import cast
 
 import polars as pl
 from isal import isal_zlib
@@ -24,6 +25,8 @@ _CALCULATED = re.compile(rb"""calcPr\b(?![^>]*fullCalcOnLoad=["'](?:1|true))""")
 _BYTES_A_BYTE, _BYTES_A_CELL = 12, 32
 # A member's local header ends with the lengths of its name and extra field, which its data follows (APPNOTE 4.3.7).
 _LOCAL_HEADER = struct.Struct("<26xHH")
+_INFLATING_ERROR = cast("type[Exception]", isal_zlib.error)  # isal's stubs call it an instance
+_DAMAGE = zipfile.BadZipFile, _INFLATING_ERROR, struct.error, OverflowError, RuntimeError, ValueError
 
 
 def damaged() -> Unreadable:
@@ -54,7 +57,7 @@ def _inflated(data: bytes, limits: Limits) -> dict[str, bytes]:
             raise damaged()
         reserve(_BYTES_A_BYTE * size + _BYTES_A_CELL * FREE_CELLS)
         return {member.filename: _part(data, member) for member in members}
-    except (zipfile.BadZipFile, isal_zlib.error, struct.error, OverflowError, RuntimeError, ValueError) as error:
+    except _DAMAGE as error:
         raise damaged() from error
 
 
