@@ -147,3 +147,9 @@ def test_one_seed_gives_the_same_innovations_under_every_model(noise, _):
 def test_a_path_that_overflows_is_refused():
     with pytest.raises(Unanswerable, match="range of float64"):
         simulate(Model(ar=[0.6, 0.5]), 100_000, seed=1)
+
+
+def test_a_seed_gives_numpys_own_normals():
+    """A million of them reach the ziggurat's tail, which is drawn by another rule."""
+    numpys = np.random.default_rng(np.random.SeedSequence(7).spawn(2)[0]).standard_normal((4, 250_000))
+    assert np.array_equal(simulate(Model(), 250_000, count=4, seed=7).paths, numpys)

@@ -24,6 +24,7 @@ OUT_MATRIX = numba.float64[:, ::1]
 FLOAT = numba.float64
 INT = numba.int64
 BOOL = numba.boolean
+GENERATOR = numba.typeof(np.random.default_rng())
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -43,14 +43,19 @@ def _extend(
     p, q = len(ar), len(ma)
     for row in range(len(paths)):
         x, e = paths[row], innovations[row]
+        # Each value waits for the last, so that is kept at hand and not read back.
+        last = x[first - 1] if first else history[row, p - 1] if p else 0.0
         for t in range(first, stop):
             value = constant + e[t + q]
             for j in range(q):
                 value += ma[j] * e[t + q - 1 - j]
-            for j in range(p - 1, -1, -1):
+            for j in range(p - 1, 0, -1):
                 value += ar[j] * (x[t - 1 - j] if j < t else history[row, p + t - 1 - j])
+            last = value + ar[0] * last if p else value
             # A decaying response would otherwise crawl through the subnormal numbers, many times slower.
-            x[t] = 0.0 if abs(value) < SMALLEST_NORMAL else value
+            if abs(last) < SMALLEST_NORMAL:
+                last = 0.0
+            x[t] = last
 
 
 def recurse(ar: Floats, ma: Floats, constant: float, history: Floats, innovations: Floats) -> Floats:

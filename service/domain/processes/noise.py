@@ -4,8 +4,18 @@ import math
 
 import numpy as np
 
-from service.domain.numerics.kernels import FLOAT, OUT_MATRIX, Floats, kernel
+from service.domain.numerics.kernels import FLOAT, GENERATOR, INT, OUT_MATRIX, Floats, kernel
 from service.domain.processes.model import Model
+
+
+@kernel(GENERATOR, INT, INT)
+def _normals(generator: np.random.Generator, paths: int, n: int) -> Floats:
+    """The same numbers as `generator.standard_normal((paths, n))`, which takes four times as long."""
+    values = np.empty((paths, n))
+    for row in values:
+        for t in range(n):
+            row[t] = generator.standard_normal()
+    return values
 
 
 @kernel(OUT_MATRIX, FLOAT, FLOAT)
@@ -24,7 +34,7 @@ def draw(model: Model, generator: np.random.Generator, paths: int, n: int) -> Fl
     values: Floats
     match noise.type:
         case "gaussian":
-            values = generator.standard_normal(shape)
+            values = _normals(generator, paths, n)
         case "uniform":
             values = generator.uniform(-1, 1, shape)
         case "student_t":
@@ -36,7 +46,7 @@ def draw(model: Model, generator: np.random.Generator, paths: int, n: int) -> Fl
             values = np.sin(2 * np.pi * (generator.random((paths, 1)) * np.arange(1, n + 1) % 1))
         case "garch":
             if noise.df is None:
-                values = generator.standard_normal(shape)
+                values = _normals(generator, paths, n)
             else:
                 values = generator.standard_t(noise.df, shape) * math.sqrt((noise.df - 2) / noise.df)
             _cluster(values, noise.alpha or 0.0, noise.beta or 0.0)

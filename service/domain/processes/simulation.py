@@ -59,7 +59,7 @@ class Simulation:
     @table("paths")
     def paths_table(self) -> Columns:
         """A row for each time."""
-        columns = {"t": np.arange(1, self.n + 1), **_numbered("value", "path", self.paths)}
+        columns = {"t": np.arange(1, self.n + 1, dtype=np.int32), **_numbered("value", "path", self.paths)}
         if self.innovations is not None:
             columns |= _numbered("innovation", "innovation", self.innovations)
         return columns
