@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from service.domain.deadline import checkpoint
-from service.domain.numerics.kernels import INT, MATRIX, VECTOR, Floats, kernel
+from service.domain.numerics.kernels import INT, MATRIX, OUT_MATRIX, VECTOR, Floats, kernel
 
 BLOCK = 1024  # values that stay in the first-level cache while every lag passes over them
 FFT_FROM_LAGS = 600  # measured: from here the transform is quicker than a pass for each lag
@@ -53,6 +53,23 @@ def cross_products(now: Floats, past: Floats, lags: int) -> Floats:
     return np.array([_fft_products(now, past, lags), _fft_products(squares, past_squares, lags)])
 
 
+@kernel(MATRIX, MATRIX, INT, INT, OUT_MATRIX, reorder=True)
+def _add_first_rows(series: Floats, others: Floats, first: int, last: int, first_rows: Floats) -> None:
+    """Over some times, the products of `others` and of the series with those and with the series at each lag."""
+    count, k, lags = len(series), len(others), series.shape[1] - others.shape[1]
+    for start in range(first, last, BLOCK):
+        stop = min(start + BLOCK, last)
+        for a in range(k + count):
+            left = others[a, start:stop] if a < k else series[a - k, lags + start : lags + stop]
+            for b in range(a, first_rows.shape[1]):
+                lag, j = divmod(b - k, count)
+                right = others[b, start:stop] if b < k else series[j, lags - lag + start : lags - lag + stop]
+                total = 0.0
+                for t in range(len(left)):
+                    total += left[t] * right[t]
+                first_rows[a, b] += total
+
+
 @kernel(MATRIX, MATRIX)
 def _slide(series: Floats, first_rows: Floats) -> Floats:
     """The whole of a symmetric matrix of cross-products, from its rows up to those of the series at lag 0.
@@ -76,6 +93,20 @@ def _slide(series: Floats, first_rows: Floats) -> Floats:
     return gram
 
 
+@kernel(MATRIX, INT, INT)
+def _present_last(gram: Floats, others: int, count: int) -> Floats:
+    """From the order of `_slide`, with the `count` series at lag 0 moved to the end."""
+    size = len(gram)
+    order = np.arange(size)
+    for a in range(others, size):
+        order[a] = a + count if a + count < size else others + a + count - size
+    moved = np.empty((size, size))
+    for a in range(size):
+        for b in range(size):
+            moved[a, b] = gram[order[a], order[b]]
+    return moved
+
+
 def _gram_at(series: Floats, lags: int, others: Floats, rows: NDArray[np.intp]) -> Floats:
     """What some rows add to the cross-products, in the order of `_slide`."""
     windows = sliding_window_view(series, lags + 1, axis=1)[:, rows, ::-1]
@@ -89,23 +120,21 @@ def lagged_gram(x: Floats, lags: int, others: Floats, skipped: NDArray[np.bool_]
     `x` is one series, or several as rows, which then come side by side at each lag. It starts L steps before
     `others`. Times marked in `skipped` are left out.
     """
-    series = x[None] if x.ndim == 1 else x
+    series, others = x[None] if x.ndim == 1 else x, np.ascontiguousarray(others)
     count, k = len(series), len(others)
     size = k + count * (lags + 1)
-    first_rows, padded = np.empty((k + count, size)), np.zeros(series.shape[1])
-    first_rows[:k, :k] = others @ others.T
-    for row, column in enumerate((*others, *series[:, lags:])):
-        padded[lags:] = column
-        for j in range(count):
-            checkpoint()
-            first_rows[row, k + j :: count] = _direct_products(padded, series[j], lags)[0]
+    first_rows, times = np.zeros((k + count, size)), others.shape[1]
+    chunk = max(STEP_SIZE // first_rows.size, BLOCK)
+    for start in range(0, times, chunk):
+        checkpoint()
+        _add_first_rows(series, others, start, min(start + chunk, times), first_rows)
     gram = _slide(series, first_rows)
     if skipped is not None:
         rows, chunk = np.flatnonzero(skipped), min(4096, STEP_SIZE // size**2 + 1)
         for start in range(0, len(rows), chunk):
             checkpoint()
             gram -= _gram_at(series, lags, others, rows[start : start + chunk])
-    return reordered(gram, [*range(k), *range(k + count, size), *range(k, k + count)])
+    return _present_last(gram, k, count)
 
 
 def reordered(gram: Floats, columns: list[int]) -> Floats:
