@@ -108,7 +108,7 @@ def problem(
         title=title,
         status=status,
         code=code,
-        detail=advised(detail, advice),
+        detail=advised(detail, advice, code),
         errors=errors,
         advice=advice,
     )

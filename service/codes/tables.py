@@ -31,7 +31,7 @@ NOTES = {
     "bounded_values": "Cells such as `<1` give only a bound, and were replaced by a number.",
     "decimal_comma": "The comma was read as the decimal mark.",
     "decimal_mark_assumed": "The column did not settle its decimal mark, and the rest of the file did.",
-    "encoding_assumed": "The text is not UTF-8 or in its declared charset, and was read as Windows-1252.",
+    "encoding_assumed": "The text is not UTF-8, has no declared charset, and was read as Windows-1252.",
     "flags_ignored": "Flags after numbers, such as `p` or `*`, were dropped.",
     "footer_skipped": "Rows below the data were left out.",
     "header_assumed": "A first row of whole numbers was read as the header.",

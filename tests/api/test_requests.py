@@ -254,3 +254,8 @@ def test_lifting_accepts_and_refuses_what_plain_parsing_does(series, members):
     assert outcome(lambda body: json_body.parse(body, lifted_fields(model), limits)) == outcome(
         lambda body: json_body.parse_plainly(body.replace(b"NaN", b"null"), limits)
     )
+
+
+def test_a_file_that_curl_has_stripped_of_its_newlines_is_told_which_flag_to_use(client):
+    assert "--data-binary" in client.post("/v1/acf", content="date,v2024-01-01,12024-01-02,2").json()["detail"]
+    assert "--data-binary" in client.post("/v1/acf", content="1,4,2,8").json()["notes"][0]["message"]

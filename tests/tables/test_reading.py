@@ -68,7 +68,7 @@ def test_values(body, column, values):
         ('d,v\n2024-01-01,"1,234"\n2024-01-02,"2,345"\n', "ambiguous_number", "1,234"),
         ("d,v\n2024-01-01,1\n2024-01-02,2,5\n", "ragged_row", "Row 3"),
         ("v\n1 kg\n2 kg\n3 m\n", "mixed_units", "row 4"),
-        ("date,v2024-01-01,12024-01-02,2", "newlines_stripped", "--data-binary"),
+        ("date,v2024-01-01,12024-01-02,2", "newlines_stripped", "one line"),
         (LONG, "column_required", "'a', 'b'"),
         ('{"serie":[1,2,3],"lags":2}', "no_series", "series"),
         ('{"data":{"resultType":"vector","result":[]}}', "prometheus_instant", "query_range"),

@@ -80,10 +80,9 @@ def read_one_line(data: bytes, limits: Limits) -> Table:
             raise Unanswerable("no_values", NO_TABLE)
         raise Unreadable(
             "newlines_stripped",
-            f"The body is one line, and {quoted(wrong or cells[0], 30)} is not a list of numbers. curl -d @file strips "
-            "a file's newlines: send it with --data-binary @file or -F file=@file.",
+            f"The body is one line, and {quoted(wrong or cells[0], 30)} is not a list of numbers.",
         )
-    message = "The body is one line, and was read as a list of numbers. To send a file with curl, use --data-binary."
+    message = "The body is one line, and was read as a list of numbers."
     return _table(lines, Note("one_line", message), limits, name)
 
 
