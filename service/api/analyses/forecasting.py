@@ -12,6 +12,8 @@ from service.domain.modelling.forecasting.forecast import Origins, forecast
 from service.domain.modelling.forecasting.reply import Forecast
 from service.domain.series.series import Series
 
+TABLE_ORIGINS = 5  # when the backtest table is asked for without a number of origins
+
 
 class MakeForecast(WithFutureRegressors):
     """What comes next? The average of a few models, with intervals that allow for the error in them."""
@@ -34,9 +36,14 @@ class MakeForecast(WithFutureRegressors):
     backtest: Origins = 0
     """From how many earlier origins to forecast, to measure the errors. Each takes as long as the forecast."""
 
+    @property
+    def _origins(self) -> int:
+        """Asking for the backtest table computes it."""
+        return self.backtest or (TABLE_ORIGINS if getattr(self, "table", None) == "backtest" else 0)
+
     def demands(self) -> Iterator[Demand]:
         yield from super().demands()
-        yield "max_rows", self.backtest * (self.horizon or 1), "backtest rows"
+        yield "max_rows", self._origins * (self.horizon or 1), "backtest rows"
 
     def run(self, series: Series) -> Forecast:
         return forecast(
@@ -46,7 +53,7 @@ class MakeForecast(WithFutureRegressors):
             minimum=self.minimum,
             maximum=self.maximum,
             threshold=self.threshold,
-            backtest=self.backtest,
+            backtest=self._origins,
             transform_regressors=self.transform_regressors,
         )
 

@@ -12,7 +12,7 @@ from service.domain.analyses.portmanteau import Portmanteau, ljung_box
 from service.domain.analyses.significance import HypothesisTest, PValue, chi_squared_p, normal_quantile, outcome
 from service.domain.analyses.volatility import Volatility, volatility
 from service.domain.modelling.attempt import attempt
-from service.domain.modelling.choice.differences import latest
+from service.domain.modelling.choice.unit_roots import tested_part
 from service.domain.modelling.decomposition.event import Event
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.structure import Structure
@@ -78,7 +78,7 @@ def _sizes(fitted: FittedModel, events: Sequence[Event], alpha: float) -> Volati
     for spell in np.split(residuals, shifts):
         spell /= math.sqrt(np.nansum(spell * spell) / max(np.isfinite(spell).sum(), 1)) or 1.0
     evened = Series(residuals)
-    return volatility(latest(evened), max(min(CHECKED_LAGS, evened.n // 5), 1), alpha)
+    return volatility(tested_part(evened), max(min(CHECKED_LAGS, evened.n // 5), 1), alpha)
 
 
 def _clustering(sizes: Volatility, alpha: float) -> HypothesisTest:

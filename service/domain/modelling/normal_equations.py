@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.domain.numerics.autoregression import cholesky
-from service.domain.numerics.kernels import FLOAT, MATRIX, Floats, kernel
+from service.domain.numerics.kernels import FLOAT, MATRIX, VECTOR, Floats, kernel
 
 
 @kernel(MATRIX, FLOAT)
@@ -28,3 +28,18 @@ def solve(gram: Floats, vanished: float) -> tuple[Floats, NDArray[np.intp]]:
             unused -= 1
             used[unused] = j
     return coefficients, used[unused:]
+
+
+@kernel(VECTOR, VECTOR, reorder=True)
+def slope(values: Floats, times: Floats) -> float:
+    """Of the least-squares line through the values that are not NaN; 0 if there is only one."""
+    count, middle, shared, squares = 0, 0.0, 0.0, 0.0
+    for t in range(len(values)):
+        if values[t] == values[t]:
+            count, middle = count + 1, middle + times[t]
+    middle /= count
+    for t in range(len(values)):
+        if values[t] == values[t]:
+            shared += (times[t] - middle) * values[t]
+            squares += (times[t] - middle) ** 2
+    return shared / squares if squares else 0.0

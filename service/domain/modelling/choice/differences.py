@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from service.domain.analyses.unit_root import UnitRootTest, adf, kpss
-from service.domain.gate import Trend, TrendWithLevel
+from service.domain.gate import Trend
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.orders import Ranking, Trials, choose_plain
+from service.domain.modelling.choice.unit_roots import UnitRoots
 from service.domain.modelling.estimation.estimate import Estimate
 from service.domain.modelling.estimation.polynomials import points_at
 from service.domain.modelling.estimation.search import QUICK_TRIALS, descend
@@ -18,41 +17,12 @@ from service.domain.modelling.structure import Structure
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 
-LONGEST_TESTED = 200_000  # the unit-root and volatility tests take at most the latest so many steps
 SHORTEST_TO_DIFFERENCE = 12
 DRIFT_THRESHOLD = 3.84  # a squared t-ratio: the 5% level
-CLEARLY_REVERTS, CLEARLY_WANDERS = 1e-3, 0.6  # ADF p-values beyond which no second opinion is sought
-LONG = 10_000  # from here ADF has the power for any p-value above 0.05 to be clear
 # n (1 - seasonal AR coefficient) is seldom above this at a seasonal unit root (Dickey, Hasza and Fuller, 1984).
 SEASONAL_UNIT_ROOT = 20
 LASTING_SEASON = 0.95  # a seasonal AR coefficient past which a difference forecasts as well, however long the series
 MAY_WANDER, MOST_REVERSION = 30, 0.3  # the like bound for 1 - ar[1] - …, as n times it and as itself
-
-
-def latest(series: Series) -> Series:
-    return series if len(series.values) <= LONGEST_TESTED else series.take(slice(-LONGEST_TESTED, None))
-
-
-class UnitRoots(NamedTuple):
-    """ADF and KPSS on one series."""
-
-    adf: UnitRootTest | Unanswerable
-    kpss: UnitRootTest | Unanswerable
-
-    @classmethod
-    def of(cls, series: Series, trend: TrendWithLevel, alpha: float = 0.05) -> "UnitRoots":
-        part = latest(series)
-        return cls(attempt(adf, part, trend, None, alpha), attempt(kpss, part, trend, None, alpha))
-
-    def verdict(self, n: int) -> bool | None:
-        """Whether there is a unit root, where the tests leave no doubt."""
-        if isinstance(self.adf, Unanswerable) or isinstance(self.kpss, Unanswerable):
-            return None
-        if self.adf.p_value < CLEARLY_REVERTS and self.kpss.p_value > 0.05:
-            return False
-        if self.adf.p_value > (CLEARLY_WANDERS if n < LONG else 0.05) and self.kpss.p_value < 0.01:
-            return True
-        return None
 
 
 def seasonal_part(series: Series, period: int) -> Structure:
@@ -152,13 +122,14 @@ class Differences:
 
     def choose(self) -> Ranking:
         """Unit-root tests settle d where they are clear, and BIC where they are not or a season would mislead them."""
-        series, unit_root = self.series, None
-        if series.n - self.seasonal.start_up < SHORTEST_TO_DIFFERENCE or self.seasonal.D > 1:
-            unit_root = False
-        elif not self.seasonal.D:
-            unit_root = UnitRoots.of(series, "linear" if self.trend in (None, "linear") else "constant").verdict(
-                series.n
-            )
+        if self.series.n - self.seasonal.start_up < SHORTEST_TO_DIFFERENCE or self.seasonal.D > 1:
+            return self.with_trend(0)
+        if self.seasonal.D:
+            return self._given(None)
+        tests = UnitRoots.of(self.series, "linear" if self.trend in (None, "linear") else "constant")
+        return replace(self._given(tests.verdict), unit_roots=tests)
+
+    def _given(self, unit_root: bool | None) -> Ranking:
         if unit_root is False:
             return self.with_trend(0)
         chosen = once = self.with_trend(1)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from service.domain.analyses.acf import correlogram
 from service.domain.analyses.portmanteau import ljung_box
 from service.domain.modelling.attempt import attempt
+from service.domain.modelling.choice.unit_roots import UnitRoots
 from service.domain.modelling.estimation.estimate import Estimate
 from service.domain.modelling.estimation.search import Search
 from service.domain.modelling.specification import Specification
@@ -95,6 +96,7 @@ class Ranking:
     tried: tuple[Structure, ...]
     dispersion: float = 1.0
     margin: float = math.inf
+    unit_roots: UnitRoots | None = None  # the tests that had a say in d
 
     def including(self, structures: list[Structure]) -> "Ranking":
         tried = tuple(dict.fromkeys((*self.tried, *structures)))

@@ -16,12 +16,13 @@ from service.domain.modelling.decomposition.robust import (
     Observed,
     block_means,
     clamped,
-    running_median,
-    turbulence,
+    local_size,
+    running_quantile,
     usual_move,
 )
 from service.domain.modelling.decomposition.tails import HEAVIEST, Tail, fit_tail
-from service.domain.numerics.kernels import Floats
+from service.domain.numerics.kernels import FLOAT, VECTOR, Floats, kernel
+from service.domain.series.series import extent
 
 # The constants are calibrated by benchmarks/events.py.
 WIDTH_RATIO, FEWEST_BLOCKS = 4, 25
@@ -33,6 +34,7 @@ CLIP = 2.2  # standard deviations: means are to show what lasts, so no one value
 HEAVIEST_OF_MEANS = 0.1  # and so their tail is nearly normal
 WANDER = 0.7  # a quantile of the moves across half a window; a walk strays about that far from its median
 END_LAG = 1.5
+TURBULENT = 1.5  # noise more than this many times the usual is judged by its own size
 CLEAR = 3.0  # standard deviations: a value this far out belongs to the burst beside it
 UNDONE = 0.5  # a step back by this share of a step undoes it
 SETTLING = 4  # values on each side of a jump that must agree with it
@@ -53,27 +55,40 @@ class _View(NamedTuple):
     tail: Tail
 
 
+@kernel(VECTOR, VECTOR, FLOAT)
+def _about_median(values: Floats, noisiness: Floats, grain: float) -> tuple[Floats, Floats, Floats, float]:
+    """The first fields of a `_View`, and the size that the deviations of a wandering series reach anyway."""
+    count = len(values)
+    reach = min(REACH, max(count // 3, 2))
+    median = running_quantile(values, reach, 0.5)
+    deviations = values - median
+    scale = local_size(deviations / noisiness)
+    for t in range(count):  # so that a spell of large noise is not taken for many events
+        scale[t] = noisiness[t] * max(scale[t] / TURBULENT, 1.0)
+    floor = max(grain, usual_move(values, min(reach, max(count // 5, 1)), WANDER))
+    # Near an end the median is of values to one side, and lags by about as much as it moved just before.
+    span = min(2 * reach, count - 1)
+    for end, inwards in ((0, 1), (count - 1, -1)):
+        lag = END_LAG * (median[end] - median[end + inwards * span]) / floor
+        for distance in range(min(reach, count)):
+            t = end + inwards * distance
+            scale[t] = max(scale[t], math.sqrt(1 + (reach - distance) / reach * lag**2))
+    return median, scale, deviations / scale, floor
+
+
 def _view(values: Floats, noisiness: Floats, grain: float, heaviest: float = HEAVIEST) -> _View:
     checkpoint()
-    reach = min(REACH, max(len(values) // 3, 2))
-    median = running_median(values, reach)
-    deviations = values - median
-    scale = noisiness * turbulence(deviations / noisiness)
-    floor = max(grain, usual_move(values, min(reach, max(len(values) // 5, 1)), WANDER))
-    # Near an end the median is of values to one side, and lags by about as much as it moved just before.
-    lead, span = np.arange(1, reach + 1) / reach, min(2 * reach, len(values) - 1)
-    for ends, lag in ((scale, median[-1] - median[-1 - span]), (scale[::-1], median[0] - median[span])):
-        ends[-reach:] = np.maximum(ends[-reach:], np.sqrt(1 + lead * (END_LAG * lag / floor) ** 2))
-    deviations /= scale
+    median, scale, deviations, floor = _about_median(values, noisiness, grain)
     return _View(median, scale, deviations, fit_tail(deviations, grain, floor, heaviest))
 
 
 def _outstanding(view: _View, share: float, alpha: float) -> Iterator[tuple[int, float, float]]:
     """The place, score and p-value of each peak that passes, largest first. Zeroing a deviation withdraws it."""
     deviations, tries = view.deviations, len(view.deviations) / share
-    sizes = np.abs(deviations)
-    if tries * view.tail.chance(sizes.max()) >= alpha:
+    _, low, high = extent(deviations)
+    if tries * view.tail.chance(max(high, -low)) >= alpha:
         return
+    sizes = np.abs(deviations)
     passing = np.flatnonzero(sizes > view.tail.limit(min(alpha / tries, 1.0)))
     for at in passing[np.argsort(-sizes[passing], kind="stable")].tolist():
         if deviations[at]:
@@ -81,7 +96,7 @@ def _outstanding(view: _View, share: float, alpha: float) -> Iterator[tuple[int,
             yield at, float(sizes[at]) / view.tail.spread, tries * view.tail.chance(sizes[at])
 
 
-def _extent(excess: Floats, start: int, stop: int, clear: float) -> tuple[int, int]:
+def _run_around(excess: Floats, start: int, stop: int, clear: float) -> tuple[int, int]:
     """The run around start:stop that is nearer to its own mean than to zero, with any `clear` values beside it."""
     middle = start + int(excess[start:stop].argmax())
     for _ in range(2):
@@ -120,7 +135,7 @@ class Excursions:
             level = view.median[np.maximum(np.arange(first, last) - offset, 0) // width]
             excess = sign * (self._observed.values[first:last] - level)
             clear = CLEAR * view.tail.spread * view.scale[block] * math.sqrt(width)
-            start, stop = _extent(excess, at - first, at - first + width, clear)
+            start, stop = _run_around(excess, at - first, at - first + width, clear)
             size = sign * float(excess[start:stop].mean())
             self.calm[first + start : first + stop] = level[start:stop]
             start, stop = first + start, first + stop

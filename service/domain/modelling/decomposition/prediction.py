@@ -6,29 +6,38 @@ import numpy as np
 
 from service.domain.modelling.decomposition.robust import quantile
 from service.domain.modelling.decomposition.tails import BODY
-from service.domain.numerics.autoregression import lagged_gram, projections
-from service.domain.numerics.kernels import VECTOR, Floats, kernel
+from service.domain.modelling.normal_equations import slope, solve
+from service.domain.numerics.autoregression import cholesky, lagged_gram
+from service.domain.numerics.kernels import FLOAT, INT, MATRIX, VECTOR, Floats, kernel
 
 MOST_LAGS, VALUES_PER_LAG = 12, 10
 SAMPLE = 20_000  # the latest values are enough for the coefficients
 RIDGE = 1e-10
 
 
-def _autoregression(values: Floats) -> Floats:
-    """An intercept and then the coefficients of the lags, as many as BIC chooses. NaN marks values to pass over."""
-    known = values[values == values][-SAMPLE:]
-    lags = min(len(known) // VALUES_PER_LAG, MOST_LAGS)
-    mean = float(known.mean())
-    if not lags or not np.ptp(known) > 0:
-        return np.array([mean])
-    rows = len(known) - lags
-    gram = lagged_gram(known - mean, lags, np.ones((1, rows)))
-    left = np.maximum(gram[-1, -1] - (projections(gram) ** 2).cumsum(), RIDGE * gram[-1, -1] + 1e-300)
-    size = 1 + int((rows * np.log(left) + np.arange(lags + 1) * math.log(rows)).argmin())
-    own = gram[:size, :size]
-    coefficients = np.linalg.solve(own + RIDGE * np.diag(own.diagonal() + 1e-290), gram[:size, -1])
+@kernel(MATRIX, INT, FLOAT)
+def _by_bic(gram: Floats, rows: int, mean: float) -> Floats:
+    """The regression on as many first columns as BIC chooses, which are a constant and the lags of `mean` taken out."""
+    last, reaches = len(gram) - 1, cholesky(gram)[-1]
+    left, least, size = gram[last, last], math.inf, 1
+    for lags in range(last):
+        left -= reaches[lags] ** 2
+        bic = rows * math.log(max(left, RIDGE * gram[last, last] + 1e-300)) + lags * math.log(rows)
+        if bic < least:
+            least, size = bic, lags + 1
+    own = gram.copy()
+    for j in range(last):
+        own[j, j] = own[j, j] * (1 + RIDGE) if j < size else 0.0
+    coefficients = solve(own, 0.0)[0][:size]
     coefficients[0] += mean * (1 - coefficients[1:].sum())
-    return np.asarray(coefficients)
+    return coefficients
+
+
+def _autoregression(known: Floats) -> Floats:
+    """An intercept and then the coefficients of the lags."""
+    lags, mean = min(len(known) // VALUES_PER_LAG, MOST_LAGS), float(known.sum()) / len(known)
+    rows = len(known) - lags
+    return _by_bic(lagged_gram(known - mean, lags, np.ones((1, rows))), rows, mean)
 
 
 @kernel(VECTOR, VECTOR)
@@ -64,26 +73,20 @@ def _predict(values: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
     return expected, errors
 
 
-def _line(values: Floats, times: Floats) -> Floats:
-    """The least-squares slope, times the times. It takes up what a robust slope missed, or invented."""
-    known = values == values
-    centered = times[known] - times[known].mean()
-    return np.asarray(times * (centered @ values[known] / (centered @ centered)))
-
-
 def expectations(values: Floats, times: Floats, grain: float) -> tuple[Floats, Floats]:
     """What to expect at each position, and the error in multiples of the one-step error. NaN is passed over."""
-    known = values[values == values]
+    is_known = values == values
+    known = values[is_known]
     middle = quantile(known, 0.5)
     if quantile(np.abs(known - middle), 1 - BODY) < grain / 2:
         # What is expected of a series that is mostly still is that it stays so.
         return np.full(len(values), middle), np.ones(len(values))
-    line = _line(values, times)
+    line = slope(values, times) * times  # it takes up what a robust slope missed, or invented
     values = values - line
-    coefficients = _autoregression(values)
+    coefficients = _autoregression(values[is_known][-SAMPLE:])
     expected, errors = _predict(values, coefficients)
     # The first values have no past, but an autoregression holds backwards too.
-    first = int((values == values).argmax()) + len(coefficients) - 1
+    first = int(is_known.argmax()) + len(coefficients) - 1
     backwards = _predict(values[: first + 4 * MOST_LAGS][::-1].copy(), coefficients)
     expected[:first], errors[:first] = (part[::-1][:first] for part in backwards)
     return expected + line, errors

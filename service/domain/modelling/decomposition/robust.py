@@ -1,5 +1,6 @@
 """Summaries that a few wild values do not move."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,8 @@ from service.domain.numerics.kernels import FLOAT, INT, VECTOR, Floats, kernel
 
 SAMPLE = 20_000  # values enough for a quantile
 GOLDEN = 0.618033988749895  # its multiples fall evenly in [0, 1), in step with no season
-TURBULENT = 1.5  # noise more than this many times the usual is judged by its own size
 TURBULENCE_BLOCKS, TURBULENCE_REACH = 400, 25
+TYPICAL = 0.6  # the quantile of sizes that stands for them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,15 +26,30 @@ class Observed:
     """The unit of counts or of rounded readings. A difference of one such is never an event."""
 
 
+@kernel(VECTOR, FLOAT)
 def quantile(values: Floats, share: float) -> float:
-    """The value with this share of the others below it."""
-    if len(values) > SAMPLE:
-        values = values[(np.arange(SAMPLE // 2) * (GOLDEN * len(values))).astype(np.intp) % len(values)]
-    rank, ranked = min(int(share * len(values)), len(values) - 1), values.copy()
-    ranked.partition(rank)
-    return float(ranked[rank])
+    """The value with this share of the others below it, by Hoare's selection. Its loops do not branch on the values."""
+    count = len(values) if len(values) <= SAMPLE else SAMPLE // 2
+    left, rank = values[:count].copy(), min(int(share * count), count - 1)
+    if count < len(values):
+        for i in range(count):
+            left[i] = values[int(i * (GOLDEN * len(values))) % len(values)]
+    while count:
+        pivot, below, above = left[int(GOLDEN * count)], 0, 0
+        for i in range(count):
+            below += left[i] < pivot
+            above += left[i] > pivot
+        if below <= rank < count - above:
+            return float(pivot)
+        side, kept = 1.0 if rank < below else -1.0, np.uintp(0)
+        for value in left[:count]:
+            left[kept] = value
+            kept += np.uintp(side * value < side * pivot)
+        count, rank = np.intp(kept), rank if rank < below else rank - (count - above)
+    return math.nan
 
 
+@kernel(VECTOR, INT, FLOAT)
 def usual_move(values: Floats, lag: int, share: float) -> float:
     """A quantile of how far the values move in `lag` steps."""
     return quantile(np.abs(values[lag:] - values[:-lag]), share)
@@ -43,11 +59,16 @@ def clamped(values: Floats, limit: Floats | float) -> Floats:
     return np.minimum(np.maximum(values, -limit), limit)
 
 
+@kernel(VECTOR, INT, reorder=True)
 def block_means(values: Floats, width: int) -> Floats:
     """Means of `width` values each. The last block ends with the values, and the first few may be in none."""
-    if width == 1:
-        return values
-    return np.asarray(values[len(values) % width :].reshape(-1, width) @ np.full(width, 1 / width))
+    means, first = np.empty(len(values) // width), len(values) % width
+    for block in range(len(means)):
+        total = 0.0
+        for value in values[first + block * width : first + (block + 1) * width]:
+            total += value
+        means[block] = total / width
+    return means
 
 
 @kernel(VECTOR, INT, FLOAT)
@@ -84,19 +105,17 @@ def median_slope(values: Floats, times: Floats) -> float:
     return quantile((values[span:] - values[:-span]) / (times[span:] - times[:-span]), 0.5)
 
 
+@kernel(VECTOR)
 def local_size(deviations: Floats) -> Floats:
     """At each position, the size of the deviations around it, as a multiple of their usual size."""
     width = max(len(deviations) // TURBULENCE_BLOCKS, 1)
-    means = block_means(np.abs(deviations), width)
-    usual = quantile(means, 0.6)
-    if not usual > 0:
-        return np.ones(len(deviations))
-    ratios = running_quantile(means, min(max(len(means) // 6, 5), TURBULENCE_REACH), 0.6) / usual
-    if width == 1:
-        return ratios
-    return np.concatenate((np.full(len(deviations) % width, ratios[0]), ratios.repeat(width)))
-
-
-def turbulence(deviations: Floats) -> Floats:
-    """What to divide deviations by, so that a spell of large noise is not taken for many events: 1 or more."""
-    return np.maximum(local_size(deviations) / TURBULENT, 1.0)
+    means, sizes = block_means(np.abs(deviations), width), np.ones(len(deviations))
+    usual = quantile(means, TYPICAL)
+    if usual > 0:
+        around = running_quantile(means, min(max(len(means) // 6, 5), TURBULENCE_REACH), TYPICAL)
+        start = 0
+        for block in range(len(means)):
+            stop = len(sizes) % width + (block + 1) * width
+            sizes[start:stop] = around[block] / usual
+            start = stop
+    return sizes

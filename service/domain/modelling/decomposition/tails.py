@@ -54,16 +54,24 @@ def _normal_size(chance: float) -> float:
     return -float(special.ndtri(chance / 2))
 
 
+BODY_SIZE = _normal_size(BODY)
+
+
 @kernel(VECTOR, INT)
 def _peaks(deviations: Floats, stretch: int) -> Floats:
     """The greatest size in each stretch. A run of one sign counts only where it is highest."""
-    peaks, top = np.zeros(len(deviations) // stretch + 1), 0
-    for t in range(1, len(deviations) + 1):
-        if t == len(deviations) or deviations[t] * deviations[top] <= 0:
-            peaks[top // stretch] = max(peaks[top // stretch], abs(deviations[top]))
-            top = t
-        elif abs(deviations[t]) > abs(deviations[top]):
-            top = t
+    # The signs are random, so the place of each run's top is kept without a branch.
+    tops, run, top, highest, last = np.empty(len(deviations), np.intp), -1, 0, 0.0, 0.0
+    for t, value in enumerate(deviations):
+        is_new = value * last <= 0
+        highest = -1.0 if is_new else highest
+        top = t if abs(value) > highest else top
+        highest, last = max(highest, abs(value)), value
+        run += is_new
+        tops[max(run, 0)] = top
+    peaks = np.zeros(len(deviations) // stretch + 1)
+    for top in tops[: run + 1]:
+        peaks[top // stretch] = max(peaks[top // stretch], abs(deviations[top]))
     return peaks
 
 
@@ -80,7 +88,7 @@ def _apart(peaks: list[float], most: int, floor: float, space: float) -> int:
 
 def _weight(peaks: list[float], body: float, count: int) -> float:
     """From how far the peaks stand above the body: a quantile of t is about z exp(weight (z^2 + 1) / 4)."""
-    inner, total, precision = _normal_size(BODY), 0.0, 0.0
+    inner, total, precision = BODY_SIZE, 0.0, 0.0
     for rank in {max(len(peaks) // part, min(3, len(peaks))) for part in (1, 2, 4)}:
         outer = _normal_size((rank - 0.3) / count)
         if outer <= inner or not min(body, peaks[rank - 1]) > 0:

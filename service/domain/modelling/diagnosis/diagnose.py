@@ -8,7 +8,7 @@ from service.domain.analyses.acf import Acf, acf
 from service.domain.analyses.spectrum import Spectrum, spectrum
 from service.domain.analyses.volatility import Volatility, volatility
 from service.domain.gate import Alpha, gate
-from service.domain.modelling.choice.differences import LONGEST_TESTED
+from service.domain.modelling.choice.unit_roots import LONGEST_TESTED
 from service.domain.modelling.decomposition.report import EventRow, event_rows
 from service.domain.modelling.diagnosis.evidence import Evidence, evidence
 from service.domain.modelling.diagnosis.stages import Process, Stages, investigate

@@ -7,7 +7,7 @@ from service.domain.analyses.significance import HypothesisTest
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.check import STRICTER, Check, Doubt, check
 from service.domain.modelling.choice.choose import Choice, choose
-from service.domain.modelling.choice.differences import UnitRoots
+from service.domain.modelling.choice.unit_roots import UnitRoots
 from service.domain.modelling.decomposition.decompose import Decomposition, decompose
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.logarithm import wants_log
@@ -110,4 +110,5 @@ def investigate(sent: Series, alpha: float) -> Stages:
     found = attempt(choose, series, decomposition)
     choice = None if isinstance(found, Unanswerable) else found
     checked = check(choice.fitted, decomposition.events, alpha) if choice else None
-    return Stages(sent, series, alpha, UnitRoots.of(sent, "linear", alpha), decomposition, choice, checked)
+    unit_roots = UnitRoots.of(sent, "linear", alpha, known=choice.ranking.unit_roots if choice else None)
+    return Stages(sent, series, alpha, unit_roots, decomposition, choice, checked)

@@ -14,7 +14,7 @@ from service.domain.modelling.decomposition.report import event_rows
 from service.domain.modelling.estimation import garch
 from service.domain.modelling.fitted import FittedModel, NoiseKind
 from service.domain.modelling.fitting.cautions import cautions, season_left
-from service.domain.modelling.fitting.given import given_model, seasonal_structure
+from service.domain.modelling.fitting.given import NO_ORDER, given_model, seasonal_structure
 from service.domain.modelling.fitting.reply import Fit, ForecastRow, candidate_rows, parameter_rows
 from service.domain.modelling.forecasting.allowance import allowing_for_choice
 from service.domain.modelling.forecasting.reply import forecast_rows
@@ -26,7 +26,6 @@ from service.domain.series.series import Series
 from service.errors import Unanswerable
 
 CheckedOrder = tuple[Size, Annotated[int, Field(ge=0, le=2)], Size]
-NO_ORDER = (0, 0, 0)
 
 
 def _forecast(fitted: FittedModel, horizon: int, alpha: float, was_chosen: bool) -> tuple[ForecastRow, ...]:

@@ -13,6 +13,11 @@ from service.errors import Unanswerable
 
 # Of a seasonal filter: its state, and the series' length times its square, which is about a second a trial.
 LARGEST_STATE, MOST_WORK = 200, 2e9
+NO_ORDER = (0, 0, 0)
+
+
+def _cycle_instead(period: float) -> Advice:
+    return Advice("Leave the seasonal order out, and fit a cycle", {"seasonal_order": NO_ORDER, "period": period})
 
 
 def _period(series: Series) -> int:
@@ -27,7 +32,7 @@ def _period(series: Series) -> int:
             "no_period",
             f"A seasonal order needs a period of a whole number of steps, and the season here is {periods[0]:.5g}.",
             "/period",
-            advice=Advice("Leave the seasonal order out, and fit a cycle", {"period": periods[0]}),
+            advice=_cycle_instead(periods[0]),
         )
     raise Unanswerable("no_period", "A seasonal order needs a period, and none was given or found.", "/period")
 
@@ -43,7 +48,10 @@ def seasonal_structure(series: Series, order: Order, seasonal_order: Order) -> S
             "season_too_long",
             f"{structure.name} is too large to fit to this series: the time grows with the square of its {size} lags.",
             "/seasonal_order",
-            advice=Advice("Leave the seasonal order out, and fit a cycle", {"period": structure.period}),
+            advice=Advice(
+                "Leave the seasonal order out, and fit a cycle",
+                {"seasonal_order": NO_ORDER, "period": structure.period},
+            ),
         )
     return structure
 

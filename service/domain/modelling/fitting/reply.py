@@ -14,6 +14,7 @@ from service.domain.modelling.structure import ORDER_COLUMNS, Order
 from service.domain.processes.model import Model
 from service.domain.results import Analysis, Columns, GappedArray, Hidden, MaybeFloat, result, table
 from service.domain.series.series import Series
+from service.errors import Unanswerable, listed
 
 
 @result
@@ -158,6 +159,9 @@ class Fit(Analysis):
 
 def parameter_rows(fitted: FittedModel) -> tuple[Parameter, ...]:
     names, estimates, errors = fitted.parameters
+    if clash := [name for name in fitted.series.regressors if names.count(name) > 1]:
+        detail = f"{listed(clash)} is also the name of one of the model's own parameters. Rename the regressor."
+        raise Unanswerable("reserved_name", detail, "/regressors")
     with np.errstate(all="ignore"):
         p_values = 2 * special.ndtr(-np.abs(estimates / errors))
     return tuple(map(Parameter, names, estimates.tolist(), errors.tolist(), p_values.tolist()))

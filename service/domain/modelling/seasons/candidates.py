@@ -1,13 +1,17 @@
 """The periods that the data itself proposes: from lines in its periodogram, and from echoes in its ACF."""
 
+import cmath
 import math
+from itertools import pairwise
 
 import numpy as np
 from scipy import fft, special
 
+from service.domain.modelling.decomposition.robust import quantile
 from service.domain.modelling.seasons.evidence import WINDOW, Evidence
 from service.domain.modelling.seasons.whitening import clipped, ordinary_size
-from service.domain.numerics.kernels import Floats
+from service.domain.numerics.kernels import FLOAT, INT, VECTOR, Floats, kernel
+from service.domain.series.series import extent
 
 DAYS = (24, 48, 96, 144, 288, 1440, 86400)  # a day at the usual sampling rates
 SHORT = (4, 7, 12, 24)  # so common that they are tried even where no line stands out
@@ -21,8 +25,36 @@ LINES = 3  # how many of the strongest lines are followed up
 SAME_LINE = 0.25  # cycles by which two frequencies may drift apart over the series and still be taken for one
 WANDER = 0.01  # a changing pattern can move its line by this share of its frequency
 STANDS_OUT = 1.3  # times the largest ordinary size
+ONE_SPIKE = 3  # steps within which large values are of one spike
 LONGEST_ECHO = 400
 LEAST_ECHO = 0.2  # a fainter autocorrelation is not worth a seasonal term
+
+
+@kernel(VECTOR, INT)
+def _heights(power: Floats, width: int) -> Floats:
+    """The power over the mean power in its band, which is taken from a median so that lines do not raise it."""
+    heights, least, bands = np.empty(len(power)), 1e-12 * extent(power)[2] + 1e-300, len(power) // width
+    for band in range(bands):
+        start, stop = band * width, (band + 1) * width
+        background = (quantile(power[start:stop], 0.5) + least) / math.log(2)
+        for k in range(start, stop if band < bands - 1 else len(power)):
+            heights[k] = power[k] / background
+    return heights
+
+
+@kernel(VECTOR, FLOAT, FLOAT)
+def _summit(values: Floats, frequency: float, reach: float) -> float:
+    """The top of a line within `reach` of a frequency, from how its phase turns between the halves of the series."""
+    width = int(math.sqrt(len(values) // 2))
+    half, turn = len(values) // 2 // width * width, -2j * math.pi * frequency
+    early = late = 0j
+    wave, step = 1 + 0j, cmath.exp(turn)
+    for t in range(half):
+        early += wave * values[t]
+        late += wave * values[half + t]
+        wave *= step
+    shift = cmath.phase(late * cmath.exp(turn * half) * early.conjugate()) / (2 * math.pi * half)
+    return min(frequency + min(max(shift, -reach), reach), 0.5)
 
 
 class Periodogram:
@@ -30,7 +62,8 @@ class Periodogram:
 
     def __init__(self, residuals: Floats) -> None:
         self.values = clipped(residuals, LEAST_CYCLES + len(residuals) // 300)
-        self.spikes = np.flatnonzero(np.abs(residuals[-WINDOW:]) > STANDS_OUT * ordinary_size(residuals[-WINDOW:]))
+        latest = residuals[-WINDOW:]
+        self.spikes: list[int] = (np.abs(latest) > STANDS_OUT * ordinary_size(latest)).nonzero()[0].tolist()
         self.count = len(residuals)
         self.padding = 2 if self.count <= WINDOW else 1
         self.size = fft.next_fast_len(self.count * self.padding, real=True)
@@ -45,40 +78,23 @@ class Periodogram:
         self.echoes = np.zeros(len(acf))
         self.echoes[2:-1] = acf[2:-1] - np.maximum(np.maximum(acf[1:-2], acf[3:]), 0)
 
-    def _heights(self) -> Floats:
-        """The power over the mean power nearby, which is taken from a median so that lines do not raise it."""
-        width = min(BAND * self.padding, len(self.power))
-        blocks = self.power[: len(self.power) // width * width].reshape(-1, width)
-        medians = np.partition(blocks, width // 2)[:, width // 2]
-        block = np.minimum(np.arange(len(self.power)) // width, len(medians) - 1)
-        background = (medians + 1e-12 * self.power.max() + 1e-300) / math.log(2)
-        return np.asarray(self.power / background[block])
-
     def _lines(self, height: Floats) -> list[float]:
         """Frequencies that stand far above their neighbourhood: the strongest few, and the lowest."""
+        power, last = self.power, len(self.power) - 1
+        lowest, by_chance = (LEAST_CYCLES - SAME_LINE) * self.size / self.count, math.log(self.count)
         # The highest of n exponential variables is about log n.
-        tops = np.flatnonzero(height > math.log(self.count))
-        tops = tops[tops >= (LEAST_CYCLES - SAME_LINE) * self.size / self.count]
-        above = np.minimum(tops + 1, len(self.power) - 1)
-        tops = tops[(self.power[tops] > self.power[tops - 1]) & (self.power[tops] >= self.power[above])]
-        clear = tops[height[tops] > 2 * math.log(self.count)]
-        strongest = clear[np.argsort(-height[clear])[:LINES]] if len(clear) else tops[np.argsort(-height[tops])[:1]]
-        return [self._summit(top / self.size) for top in sorted({*strongest.tolist(), *clear[:1].tolist()})]
-
-    def _summit(self, frequency: float) -> float:
-        """The top of a line, from how its phase turns between the two halves of the series."""
-        width = math.isqrt(self.count // 2)
-        half = self.count // 2 // width * width
-        turn = -2j * np.pi * frequency
-        wave, blocks = np.exp(turn * np.arange(width)), self.values[: 2 * half].reshape(-1, width)
-        sums = (blocks @ wave.real + 1j * (blocks @ wave.imag)) * np.exp(turn * np.arange(0, 2 * half, width))
-        early, late = sums.reshape(2, -1).sum(axis=1)
-        shift = float(np.angle(late * early.conjugate())) / (2 * np.pi * half)
-        return min(frequency + min(max(shift, -1 / self.size), 1 / self.size), 0.5)
+        tops = [
+            top
+            for top in (height > by_chance).nonzero()[0].tolist()
+            if top >= lowest and power[top - 1] < power[top] >= power[min(top + 1, last)]
+        ]
+        clear = [top for top in tops if height[top] > 2 * by_chance]
+        strongest = sorted(clear or tops, key=lambda top: -height[top])[: LINES if clear else 1]
+        return [_summit(self.values, top / self.size, 1 / self.size) for top in sorted({*strongest, *clear[:1]})]
 
     def periods(self) -> set[float]:
         """The periods worth a test. A line stands for any familiar or whole period that it cannot be told from."""
-        height = self._heights()
+        height = _heights(self.power, min(BAND * self.padding, len(self.power)))
         found: set[float] = {*SHORT, *(day for day in DAYS if height[round(self.size / day)] > NOTABLE)}
         for frequency in self._lines(height):
             near = [
@@ -96,9 +112,9 @@ class Periodogram:
         if echoes.max() ** 2 * len(self.echoes) > 2 * math.log(len(echoes)) + 2:
             found.add(int(echoes.argmax()) + 2)
         # Rare spikes hardly move even the ACF. Their usual spacing, give or take a step or two, is their period.
-        spacings = np.diff(self.spikes)
-        if len(spacings := np.sort(spacings[spacings > 3])) >= LEAST_CYCLES - 1:
-            usual = int(spacings[len(spacings) // 2])
+        spacings = sorted(later - earlier for earlier, later in pairwise(self.spikes) if later - earlier > ONE_SPIKE)
+        if len(spacings) >= LEAST_CYCLES - 1:
+            usual = spacings[len(spacings) // 2]
             found.add(next((day for day in DAYS if abs(day - usual) <= 2), usual))
         return {float(period) for period in found if LEAST_CYCLES * period <= self.count}
 

@@ -8,8 +8,11 @@ spectrum, so neither a wandering level nor a drifting cycle passes for a season.
 import math
 from typing import NamedTuple
 
+import numba
 import numpy as np
-from scipy import fft, ndimage, special
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+from scipy.special import cython_special as special
 
 from service.domain.analyses.significance import LOG_10, chi_squared_p
 from service.domain.deadline import checkpoint
@@ -31,6 +34,7 @@ class Evidence(NamedTuple):
     log_p: float
 
 
+SPECTRUM = numba.complex128[::1]
 NONE = Evidence(1.0, 0.0)
 
 
@@ -38,19 +42,30 @@ def whole_cycles(count: int, period: float) -> int:
     return int(count / period + NEARLY_WHOLE)
 
 
-@kernel(VECTOR, VECTOR, INT)
-def _bands(power: Floats, weights: Floats, cycles: int) -> Floats:
-    """A column for each band: the power at its harmonics and their number, then the same for the noise."""
-    harmonics = min((len(power) - 1) // cycles, MOST_HARMONICS)
+@kernel(SPECTRUM, INT, INT, VECTOR)
+def _bands(transform: NDArray[np.complex128], size: int, cycles: int, known: Floats) -> Floats:
+    """A column for each band: the power at its harmonics and their number, then the same for the noise.
+
+    `transform` is of `size` values. The harmonics of the `known` periods are left out.
+    """
+    weights = np.ones(len(transform))
+    if size % 2 == 0:
+        weights[-1] = 0.5  # the highest frequency has a cosine and no sine
+    for other in known:
+        for harmonic in range(1, int(other // 2) + 1):
+            taken = int(np.rint(harmonic * (size / other)))
+            if taken < len(weights):
+                weights[taken] = 0.0
+    harmonics = min((len(weights) - 1) // cycles, MOST_HARMONICS)
     bands = np.zeros((4, harmonics + 1))
     band = 0
     for harmonic in range(1, harmonics + 1):
         center = harmonic * cycles
-        for k in range(center - min(cycles // 2, REACH), min(center + min((cycles - 1) // 2, REACH) + 1, len(power))):
+        for k in range(center - min(cycles // 2, REACH), min(center + min((cycles - 1) // 2, REACH) + 1, len(weights))):
             row = 0 if k == center else 2
-            bands[row, band] += weights[k] * power[k]
+            bands[row, band] += weights[k] * (transform[k].real ** 2 + transform[k].imag ** 2)
             bands[row + 1, band] += weights[k]
-        to_come = (len(power) - 1 - center) * (cycles - 1) / cycles
+        to_come = (len(weights) - 1 - center) * (cycles - 1) / cycles
         if bands[1, band] > 0 and min(bands[3, band], to_come) >= LEAST_BACKGROUND:
             band += 1
     used = band + 1 if bands[1, band] > 0 and bands[3, band] > 0 else band
@@ -58,24 +73,20 @@ def _bands(power: Floats, weights: Floats, cycles: int) -> Floats:
 
 
 def _harmonics(residuals: Floats, size: int, cycles: int, known: tuple[float, ...]) -> Evidence:
-    transform = fft.rfft(residuals, size)
-    weights = np.ones(len(transform))
-    if size % 2 == 0:
-        weights[-1] = 0.5  # the highest frequency has a cosine and no sine
-    for other in known:
-        taken = np.rint(np.arange(1, other // 2 + 1) * (size / other)).astype(np.int64)
-        weights[taken[taken < len(weights)]] = 0.0
-    signal, lines, noise, others = _bands(transform.real**2 + transform.imag**2, weights, cycles)
-    if not len(signal) or not signal.any():
+    bands = _bands(fft.rfft(residuals, size), size, cycles, np.array(known, np.float64)).T.tolist()
+    strongest = max((band[0] for band in bands), default=0.0)
+    if not strongest:
         return NONE
-    noise += 1e-12 * signal.max()
-    each = np.maximum(special.betainc(others, lines, noise / (noise + signal)), 1e-300)
     # Fisher's combination of the first 1, 2, 4, ... bands: a smooth pattern is all in the first, and a spike in all.
-    sums = -np.log(each).cumsum()
-    counts = sorted({min(2**power, len(each)) for power in range(len(each).bit_length() + 1)})
-    log_p, best = min((_log_gamma_tail(count, sums[count - 1]), count) for count in counts)
-    ratio = signal[:best].sum() / (noise * lines / others)[:best].sum()
-    return Evidence(float(ratio), min(log_p + 0.5 * math.log(len(counts)), 0.0))
+    tries, total, power, by_chance = [], 0.0, 0.0, 0.0
+    for count, (signal, lines, measured, others) in enumerate(bands, 1):
+        noise = measured + 1e-12 * strongest
+        total -= math.log(max(special.betainc(others, lines, noise / (noise + signal)), 1e-300))
+        power, by_chance = power + signal, by_chance + noise * lines / others
+        if count.bit_count() == 1 or count == len(bands):
+            tries.append(Evidence(power / by_chance, _log_gamma_tail(count, total)))
+    best = min(tries, key=lambda one: one.log_p)
+    return Evidence(best.ratio, min(best.log_p + 0.5 * math.log(len(tries)), 0.0))
 
 
 def _log_gamma_tail(count: int, total: float) -> float:
@@ -93,7 +104,7 @@ def _recurrence(residuals: Floats, period: int, cycles: int) -> float:
         hit = signed >= np.sort(large)[-2 * cycles :][0]
         hit = hit | np.roll(hit, 1, axis=1) | np.roll(hit, -1, axis=1)
         counts = hit.sum(axis=0)
-        tail = special.bdtrc(counts.max() - 1, cycles, counts.mean() / cycles)
+        tail = special.bdtrc(float(counts.max() - 1), cycles, counts.mean() / cycles)
         log_p = min(log_p, math.log(max(2 * period * tail, 1e-300)))
     return log_p
 

@@ -14,9 +14,9 @@ from scipy import fft
 from service.domain.deadline import checkpoint
 from service.domain.modelling.decomposition.lasting.noises import noises
 from service.domain.modelling.decomposition.lasting.stepwise import RAMP, STEP, propose, select
-from service.domain.modelling.decomposition.robust import block_means, clamped, quantile, running_median, usual_move
+from service.domain.modelling.decomposition.robust import block_means, quantile, running_quantile, usual_move
 from service.domain.modelling.decomposition.tails import fit_tail
-from service.domain.numerics.kernels import Floats
+from service.domain.numerics.kernels import VECTOR, Floats, kernel
 
 GROWTH, PARABOLA = 2, 3  # further forms, which with the line let a smooth curve be no event
 SLOWEST_GROWTH, FASTEST_GROWTH = 0.5, 25.0  # logarithms; the parabola serves below, and a ramp above
@@ -35,6 +35,7 @@ TRIES = 14.0  # times the values in a block, for a real series departs from thes
 JUMP_TRIES = 0.3  # more for each value, where a step rests on one difference alone
 ROUNDING = 1e-10  # of the variance: an exact series is given this much noise
 NEARLY = 5.0  # times alpha: such a change is no event, but stays in so as not to be taken for noise
+UNPULLED, USUAL_STEP = 0.98, 0.8  # quantiles of the deviations and of the steps: a value within either stays
 NEARBY = 64  # blocks on each side within which a change's place is settled
 
 
@@ -93,12 +94,30 @@ class _Regression(NamedTuple):
     precision: float  # 1 / the variance of one value given all the others
 
 
+@kernel(VECTOR)
 def _winsorised(values: Floats) -> Floats:
     """With lone values pulled in towards their neighbours, since heavy tails would pass for short levels."""
-    median = running_median(values, 2)
-    median[:2], median[-2:] = values[:2], values[-2:]
-    deviations = values - median
-    return median + clamped(deviations, max(quantile(np.abs(deviations), 0.98), usual_move(values, 1, 0.8)))
+    median, pulled = running_quantile(values, 2, 0.5), values.copy()
+    sizes = np.zeros(len(values))
+    for t in range(2, len(values) - 2):
+        sizes[t] = abs(values[t] - median[t])
+    limit = max(quantile(sizes, UNPULLED), usual_move(values, 1, USUAL_STEP))
+    for t in range(2, len(values) - 2):
+        pulled[t] = min(max(values[t], median[t] - limit), median[t] + limit)
+    return pulled
+
+
+@kernel(VECTOR, reorder=True)
+def _memory(values: Floats) -> tuple[float, float]:
+    """The coefficient of an AR(1) about the mean, held between 0 and 1, and the sum of squares that it leaves."""
+    mean, shared, squares, left = values.mean(), 0.0, 1e-300, 0.0
+    for t in range(len(values) - 1):
+        shared += (values[t] - mean) * (values[t + 1] - mean)
+        squares += (values[t] - mean) ** 2
+    memory = min(max(shared / squares, 0.0), 1.0)
+    for t in range(len(values) - 1):
+        left += (values[t + 1] - mean - memory * (values[t] - mean)) ** 2
+    return memory, left
 
 
 def segment(
@@ -147,10 +166,7 @@ class _Search:
 
     def candidates(self, last_form: int) -> list[Shape]:
         """The jumps, and what each round proposes, unless it is plain that nothing would be kept."""
-        rest = self.means - self.means.mean()
-        earlier, later = rest[:-1], rest[1:]
-        own = min(max(float(earlier @ later) / (float(earlier @ earlier) + 1e-300), 0.0), 1.0)
-        plain = float(np.square(later - own * earlier).sum())  # what an AR(1) without changes leaves
+        own, plain = _memory(self.means)
         worth = math.exp(WORTH_WEIGHING * self.bar / self.count)
         margin, found, is_promising = math.ceil(SHORTEST_LEVEL / self.width), list(self.jumps), bool(self.jumps)
         for memory, form, most in ROUNDS:

@@ -14,6 +14,7 @@ from service.domain.modelling.estimation.polynomials import points_at
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.forecasting.members.baselines import average_patterns, recent_median
 from service.domain.modelling.lazy import lazy
+from service.domain.modelling.normal_equations import slope
 from service.domain.modelling.specification import Specification
 from service.domain.modelling.structure import Structure
 from service.domain.modelling.terms import Ramp
@@ -132,12 +133,6 @@ def _best_of_grid(specification: Specification, structure: Structure, grid: Floa
     return np.asarray(points[np.nan_to_num(losses, nan=np.inf).argmin()])
 
 
-def _slope(values: Floats) -> float:
-    times = np.flatnonzero(~np.isnan(values))
-    centered = times - times.mean()
-    return float(centered @ values[times] / (centered @ centered or 1.0))
-
-
 def project(recipe: Recipe, history: History, point: Floats | None = None) -> Projection:
     """Fit a recipe, or apply it with the ARMA parameters at `point`, and forecast. It may be `Unanswerable`."""
     count, structure, baseline = len(history.values), recipe.structure, history.baseline(recipe)
@@ -159,7 +154,8 @@ def project(recipe: Recipe, history: History, point: Floats | None = None) -> Pr
     mean, std_dev = baseline[count:] + ahead.mean, ahead.std_dev
     if recipe.half_slope:
         lag = 1 / (1 + model.estimate.factors.ma[0]) - 1  # how far a smoothed level trails a line
-        mean += _slope(rest[bend:]) / 2 * (np.arange(1, history.horizon + 1) + min(lag, len(rest) / 2))
+        rise = slope(rest[bend:], np.arange(float(len(rest) - bend)))
+        mean += rise / 2 * (np.arange(1, history.horizon + 1) + min(lag, len(rest) / 2))
     if recipe.cycles:
         # A cycle that is itself a forecast passes its error on.
         std_dev = std_dev * np.sqrt(1 + np.arange(history.horizon) // recipe.period / recipe.cycles**2)
