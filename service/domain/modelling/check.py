@@ -15,6 +15,7 @@ from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.unit_roots import tested_part
 from service.domain.modelling.decomposition.event import Event
 from service.domain.modelling.fitted import FittedModel
+from service.domain.modelling.normal_equations import slope
 from service.domain.modelling.structure import Structure
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
@@ -30,7 +31,7 @@ FADING = 0.9  # how the ACF of sizes is expected to fall under GARCH
 FORMULA = 1e-4  # sigma, as a share of what the differences and terms leave
 ROUNDING = 1e-11  # sigma, as a share of the series' standard deviation: what a computed sine is off by
 STICKY = 0.75  # the share of steps without any change
-THINNED = 2000  # values enough to judge growth by
+FEWEST_STEPS, THINNED = 10, 2000  # the values needed to judge growth by, and those that are enough
 LEAST_GROWTH = 20  # times, over the series; a parabola's steps imply about 7
 CLEAR_GROWTH = 3.0  # a t-ratio
 SHORT_MEMORY = 0.7  # the lag-1 autocorrelation of what growth leaves of the steps
@@ -46,12 +47,11 @@ class Check:
     doubt: Doubt | None
 
 
-def residual_series(fitted: FittedModel) -> Series:
-    """The standardized residuals, with the seasons that a test of them should reach."""
+def residual_series(fitted: FittedModel, residuals: Floats) -> Series:
+    """A model's residuals, with the seasons that a test of them should reach."""
     series = fitted.series
     periods = fitted.periods[:1] or (series.periods[:1] if series.given_periods is None else series.given_periods)
-    rounding = series.resolution / fitted.specification.scale
-    return Series(fitted.estimate.standardized_residuals, rounding=rounding, given_periods=periods)
+    return Series(residuals, rounding=series.resolution / fitted.specification.scale, given_periods=periods)
 
 
 def residual_test(residuals: Series, structure: Structure, alpha: float = 0.05) -> Portmanteau | Unanswerable:
@@ -75,7 +75,7 @@ def _sizes(fitted: FittedModel, events: Sequence[Event], alpha: float) -> Volati
     shifts = sorted(
         max(event.start - fitted.structure.start_up, 0) for event in events if event.kind == "variance_shift"
     )
-    for spell in np.split(residuals, shifts):
+    for spell in np.split(residuals, shifts) if shifts else ():
         spell /= math.sqrt(np.nansum(spell * spell) / max(np.isfinite(spell).sum(), 1)) or 1.0
     evened = Series(residuals)
     return volatility(tested_part(evened), max(min(CHECKED_LAGS, evened.n // 5), 1), alpha)
@@ -99,14 +99,14 @@ def clustering(fitted: FittedModel, events: Sequence[Event]) -> HypothesisTest:
 def _explodes(values: Floats) -> bool:
     """Whether each step is a share of the level, plus noise with little memory: an autoregressive root above 1."""
     values = values[:: len(values) // THINNED + 1]
-    steps = np.diff(values)
-    known = ~np.isnan(steps)
-    if known.sum() < 10:
+    steps = values[1:] - values[:-1]
+    known = steps == steps
+    if np.count_nonzero(known) < FEWEST_STEPS or slope(steps, values[:-1].copy()) * len(values) <= math.log(
+        LEAST_GROWTH
+    ):
         return False
     level, steps = (part[known] - part[known].mean() for part in (values[:-1], steps))
     shared = level @ steps
-    if shared * len(values) <= math.log(LEAST_GROWTH) * (level @ level):
-        return False
     rest = steps - shared / (level @ level) * level
     # White's standard error, because the steps of a price also grow with its level, but in both directions.
     is_clear = shared > CLEAR_GROWTH * np.linalg.norm(level * rest)
@@ -133,7 +133,7 @@ def _doubt(fitted: FittedModel, test: Portmanteau | Unanswerable, alpha: float) 
 
 def check(fitted: FittedModel, events: Sequence[Event], alpha: float) -> Check:
     """The tests are on the residuals before any GARCH variance is taken out, since they are the evidence for it."""
-    residuals = replace(residual_series(fitted), values=fitted.estimate.residuals)
+    residuals = residual_series(fitted, fitted.estimate.residuals)
     test, sizes = residual_test(residuals, fitted.structure, alpha), attempt(_sizes, fitted, events, alpha)
     clusters = sizes if isinstance(sizes, Unanswerable) else _clustering(sizes, alpha)
     return Check(test, sizes, clusters, _doubt(fitted, test, alpha))

@@ -10,6 +10,7 @@ from service.domain.modelling.choice.choose import Choice, choose
 from service.domain.modelling.choice.unit_roots import UnitRoots
 from service.domain.modelling.decomposition.decompose import Decomposition, decompose
 from service.domain.modelling.fitted import FittedModel
+from service.domain.modelling.lazy import lazy
 from service.domain.modelling.logarithm import wants_log
 from service.domain.modelling.remarks import CLOSE_CALL
 from service.domain.modelling.structure import Structure
@@ -52,7 +53,7 @@ class Stages:
     def fitted(self) -> FittedModel | None:
         return self.choice.fitted if self.choice else None
 
-    @property
+    @lazy
     def periods(self) -> tuple[float, ...]:
         """The model's, or the seasons found where no model holds them.
 
@@ -62,7 +63,7 @@ class Stages:
             return tuple(season.period for season in self.decomposition.seasons)
         fitted = self.choice.fitted
         factors = fitted.estimate.factors
-        if fitted.structure.D or factors.seasonal_ar[:1].sum() + factors.seasonal_ma[:1].sum() > 0:
+        if fitted.structure.D or sum(factors.seasonal_ar[:1]) + sum(factors.seasonal_ma[:1]) > 0:
             return fitted.periods
         return tuple(period for period in fitted.periods if period != fitted.structure.period)
 
@@ -72,7 +73,7 @@ class Stages:
         test = self.check and self.check.clustering
         return isinstance(test, HypothesisTest) and test.p_value < self.alpha / STRICTER
 
-    @property
+    @lazy
     def doubt(self) -> Doubt | Literal["short", "line", "fixed", "differencing"] | None:
         if self.series.n < SHORTEST:
             return "short"
@@ -84,7 +85,7 @@ class Stages:
             return "differencing"
         return self.check.doubt
 
-    @property
+    @lazy
     def process(self) -> Process:
         """What the series is between its events."""
         if self.periods:

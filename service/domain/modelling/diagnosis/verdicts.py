@@ -89,14 +89,18 @@ def _process(stages: Stages, fitted: FittedModel) -> list[str]:
 
 def plain_name(fitted: FittedModel) -> str:
     """What a textbook calls the model without its events."""
-    return fitted.model.model_copy(update={"steps": (), "ramps": (), "spikes": ()}).name
+    model = fitted.model
+    if model.steps or model.ramps or model.spikes:
+        model = model.model_copy(update={"steps": (), "ramps": (), "spikes": ()})
+    return model.name
 
 
 def _cycle(stages: Stages, fitted: FittedModel) -> list[str]:
     """A sharp peak in the spectrum of the model's plain part."""
-    factors, frequency = fitted.estimate.factors, np.linspace(0, 0.5, 501)
+    factors = fitted.estimate.factors
     if len(factors.ar) < 2 or stages.periods:
         return []
+    frequency = np.linspace(0, 0.5, 501)
     density = arma.spectral_density(factors.ar, factors.ma, frequency)
     rises = density > SHARP_PEAK * np.minimum.accumulate(density)  # a slow drift may give frequency 0 a peak of its own
     top = int(np.where(rises, density, 0).argmax())

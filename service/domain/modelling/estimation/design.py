@@ -28,6 +28,7 @@ from service.domain.series.inverses import interpolated
 from service.errors import Unanswerable
 
 WORK_BETWEEN_CHECKPOINTS = 20_000_000  # operations on packs: some hundredths of a second
+MAX_WORK, FEWEST_TRIALS = 10**9, 25  # operations in one descent, unless they allow fewer trials than these
 # Past this many cross-products, a pack is better spent on eight columns than on eight points.
 WIDE = 200_000
 TREND_COLUMNS = 2  # a level and a slope, which trade off against a root near 1 and so are never set aside
@@ -195,7 +196,9 @@ class Design:
 
     def minimise(self, descents: Descents, structure: Structure, tolerance: float, most_trials: int) -> list[Minimum]:
         """Run descents to their ends, in compiled stretches that are short enough to stop between."""
-        rounds = WORK_BETWEEN_CHECKPOINTS // (self.work(structure) * len(descents.points))
+        work = self.work(structure)
+        most_trials = min(most_trials, max(MAX_WORK // work, FEWEST_TRIALS))
+        rounds = WORK_BETWEEN_CHECKPOINTS // (work * len(descents.points))
         if not rounds:
             return descents.finish(lambda points: self.evaluate(points, structure)[0], tolerance, most_trials)
         checkpoint()

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from service.domain.modelling.estimation import starts
-from service.domain.modelling.estimation.design import Design
+from service.domain.modelling.estimation.design import NO_POINT, Design
 from service.domain.modelling.estimation.polynomials import first_inverses
 from service.domain.modelling.structure import Structure
 from service.domain.numerics.kernels import Floats
@@ -25,7 +25,6 @@ CARRIED_TOLERANCE = 1e-3  # from a part of the series to the whole
 FINAL_TOLERANCE = 1e-14  # for the best, times n^2: the rounding in a finite difference grows with the series
 MAX_TRIALS, TRIALS_A_PARAMETER = 300, 10
 QUICK_TRIALS = 40  # for comparing orders on a long series, where more go only to ridges and exact formulas
-MAX_WORK = 1e9  # operations in one descent
 # The likelihood always levels off on the unit circle, so a mixed model's far starts often end there. Such a point
 # has no standard errors, and must gain more than this to displace a maximum that has them.
 TIE = 0.05
@@ -38,14 +37,13 @@ def descend(
     starts: Floats,
     inverse_hessians: Floats | None = None,
     tolerance: float = TOLERANCE,
-    most_trials: float = math.inf,
+    most_trials: int | None = None,
 ) -> list[Minimum]:
     """From each start, a row, to the nearest maximum of the likelihood."""
     if inverse_hessians is None:
         inverse_hessians = first_inverses(starts, structure.shape, design.n)
-    affordable = max(MAX_WORK / design.work(structure), 25)
-    trials = min(MAX_TRIALS + TRIALS_A_PARAMETER * structure.size, affordable, most_trials)
-    return design.minimise(Descents.starting(starts, inverse_hessians), structure, tolerance, int(trials))
+    trials = most_trials or MAX_TRIALS + TRIALS_A_PARAMETER * structure.size
+    return design.minimise(Descents.starting(starts, inverse_hessians), structure, tolerance, trials)
 
 
 @lru_cache(maxsize=1024)
@@ -109,9 +107,9 @@ class Search:
             )
         return self._carried[structure]
 
-    def _most_trials(self, structure: Structure) -> float:
+    def _most_trials(self, structure: Structure) -> int | None:
         hurried = not self.thorough and (self.design.n > starts.LONG or structure.is_seasonal)
-        return QUICK_TRIALS if hurried else math.inf
+        return QUICK_TRIALS if hurried else None
 
     def _descend(self, structure: Structure, points: list[Floats]) -> list[Minimum]:
         return descend(self.design, structure, np.array(points), None, TOLERANCE, self._most_trials(structure))
@@ -152,7 +150,7 @@ class Search:
 
     def _near_starts(self, structure: Structure) -> list[Floats]:
         origin, smaller = np.zeros(structure.size), _just_below(structure)
-        if _is_simple(structure):
+        if structure.size <= 1 or _is_simple(structure):
             return [origin]
         if not self.thorough and structure.is_seasonal:  # a stepwise search has already been near
             return self._nested(structure, [one for one in smaller if one in self.found])[:1] or [origin]
@@ -168,7 +166,8 @@ class Search:
             return starts.near_the_circle(structure)
         found: list[Floats] = []
         for family in starts.families(structure, self.design.n):
-            points = family.points(structure, self.best(family.smaller(structure)).point)
+            smaller = family.smaller(structure)
+            points = family.points(structure, self.best(smaller).point if smaller.size else NO_POINT)
             found += self._likeliest(structure, points, family.keep)
         if structure.q and self.design.n <= starts.TINY and structure.size <= 2 * FULL_LATTICE:
             found += self._likeliest(structure, starts.corners(structure), starts.CORNERS)

@@ -69,7 +69,8 @@ def fit(
         notes.append(Note("trend_absorbed", "Differencing twice removes a level and a slope, so none was estimated."))
     notes += cautions(fitted)
 
-    test = attempt(ljung_box, residual_series(fitted), lags, fitted.structure.size, "ljung_box", alpha)
+    residuals = residual_series(fitted, fitted.estimate.standardized_residuals)
+    test = attempt(ljung_box, residuals, lags, fitted.structure.size, "ljung_box", alpha)
     if isinstance(test, Unanswerable):
         notes.append(Note("no_residual_test", f"The residuals were not tested. {test.detail}", test.advice))
     tested = None if isinstance(test, Unanswerable) else test
