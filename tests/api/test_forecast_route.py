@@ -35,6 +35,12 @@ def test_future_regressors_are_a_tables_last_rows(client):
     assert [row["mean"] for row in reply["rows"]] == pytest.approx([86, 84])
 
 
+def test_asking_for_the_backtest_table_computes_it(client):
+    values = (20 + np.random.default_rng(0).normal(size=40)).tolist()
+    rows = client.post("/v1/forecast?horizon=2&table=backtest&format=rows", json=values).json()
+    assert [row["actual"] for row in rows] == values[-10:]
+
+
 def test_the_backtest_table_and_the_plot(client):
     values = (20 + np.random.default_rng(0).normal(size=40)).tolist()
     rows = client.post("/v1/forecast?horizon=2&backtest=3&table=backtest&format=rows", json=values).json()

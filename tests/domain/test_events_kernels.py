@@ -8,8 +8,10 @@ from scipy import fft, stats
 
 from service.domain.modelling.decomposition.lasting.noises import ROOTS, noises
 from service.domain.modelling.decomposition.lasting.stepwise import RAMP, STEP, propose, select
-from service.domain.modelling.decomposition.robust import running_quantile
+from service.domain.modelling.decomposition.robust import quantile, running_quantile
 from service.domain.modelling.decomposition.tails import fit_tail
+from service.domain.modelling.normal_equations import slope, solve
+from service.domain.modelling.seasons.whitening import _may_hold_line, autoregression_residuals
 
 
 @pytest.mark.parametrize(("count", "reach"), [(50, 1), (50, 10), (7, 3), (5, 10)])
@@ -17,6 +19,42 @@ def test_running_medians_with_ties(count, reach):
     values, width = np.random.default_rng(0).integers(0, 9, count) * 1.0, min(2 * reach + 1, count)
     middle = np.median(np.lib.stride_tricks.sliding_window_view(values, width), axis=1)
     assert running_quantile(values, reach, 0.5).tolist() == np.pad(middle, width // 2, "edge").tolist()
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 500])
+def test_quantiles_are_those_of_sorting(count):
+    random = np.random.default_rng(count)
+    for values in (random.normal(size=count), random.integers(0, 3, count) * 1.0, np.arange(float(count))):
+        ranked = np.sort(values)
+        for share in (0.0, 0.25, 0.5, 0.98, 1.0):
+            assert quantile(values, share) == ranked[min(int(share * count), count - 1)]
+
+
+def test_normal_equations_agree_with_numpy_and_pass_over_what_adds_nothing():
+    first, second, values = np.random.default_rng(0).normal(size=(3, 40))
+    rows = np.array([first, 1e-14 * values, 2 * first, second, values])
+    coefficients, used = solve(rows @ rows.T, 1e-20)
+    assert used.tolist() == [0, 3]
+    assert coefficients[used] == pytest.approx(np.linalg.lstsq(rows[used].T, values)[0])
+    assert coefficients[[1, 2]].tolist() == [0, 0]
+    assert slope(np.append(values, np.nan), np.append(first, 9)) == pytest.approx(np.polyfit(first, values, 1)[0])
+
+
+def test_whitening_agrees_with_least_squares():
+    values = np.random.default_rng(0).normal(size=80).cumsum()
+    design = np.column_stack((np.ones(78), np.arange(78), values[1:-1], values[:-2]))
+    expected = values[2:] - design @ np.linalg.lstsq(design, values[2:])[0]
+    assert autoregression_residuals(values, 2) == pytest.approx([0, 0, *expected], abs=1e-3)
+
+
+def test_the_bound_on_a_line_never_rules_out_the_periodograms_highest():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        count = random.integers(48, 400)
+        values = random.normal(size=count) + random.uniform(0, 5) * np.cos(random.uniform(0, 3.2) * np.arange(count))
+        share = 2 * np.abs(fft.rfft(values, 16 * count)).max() ** 2 / count / (values @ values)
+        assert _may_hold_line(values, share)
+    assert not _may_hold_line(random.normal(size=500), 0.65)
 
 
 def residual_squares(columns, values):

@@ -192,4 +192,28 @@ def test_a_long_period_is_refused_with_the_offer_of_a_cycle():
     with pytest.raises(Unanswerable) as refusal:
         fit(Series(noise(5000), given_periods=(1440,)), (0, 1, 1), seasonal_order=(0, 1, 1))
     assert refusal.value.code == "season_too_long"
-    assert "cycle" in refusal.value.advice.action
+    assert dict(refusal.value.advice.options) == {"seasonal_order": (0, 0, 0), "period": 1440}
+
+
+def test_the_advice_for_a_fractional_period_fits_a_cycle():
+    series = Series(noise(300), given_periods=(52.18,))
+    with pytest.raises(Unanswerable) as refusal:
+        fit(series, (0, 1, 1), seasonal_order=(0, 1, 1))
+    assert fit(series, (0, 1, 1), seasonal_order=refusal.value.advice.options["seasonal_order"]).periods == (52.18,)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("mean", None), ("ar1", None), ("beta", "garch")])
+def test_a_regressor_may_not_share_a_parameters_name(name, kind):
+    series = Series(noise(100), regressors={name: np.sin(np.arange(100.0))})
+    with pytest.raises(Unanswerable) as refusal:
+        fit(series, (1, 0, 0), noise=kind)
+    assert refusal.value.code == "reserved_name"
+    assert column(fit(series, (0, 0, 0), "none"), "name") == [name]
+
+
+@pytest.mark.parametrize("trend", ["none", "constant", "linear"])
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 5])
+def test_each_compiled_size_of_the_filter_gives_the_dense_likelihood(size, trend):
+    case = Case(gapped(ar(0.5, noise(80)), [20, 21, 50]), (1, 0, size), trend)
+    answer = case.fitted()
+    assert answer.log_likelihood == pytest.approx(dense_log_likelihood(case, column(answer, "estimate")), abs=1e-6)

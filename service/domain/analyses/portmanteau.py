@@ -1,7 +1,7 @@
 """Ljung-Box and Box-Pierce, beside a version that stays valid when the variance changes."""
 
 import math
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from scipy import special
 
 from service.domain.analyses.acf import correlogram
 from service.domain.analyses.lags import portmanteau_lags
-from service.domain.analyses.significance import ChiSquaredTest, caveat, chi_squared_p, outcome, robust_outcome
+from service.domain.analyses.significance import ChiSquaredTest, PValue, caveat, chi_squared_p, outcome, robust_outcome
 from service.domain.gate import Alpha, Count, Size, gate
 from service.domain.numerics.kernels import BOOL, INT, VECTOR, Floats, kernel
 from service.domain.results import Analysis, Hidden, MaybeFloat, Note, read_only, result, table
@@ -103,37 +103,59 @@ def _accumulate(
     return classical, robust, df, inflation / used, top
 
 
-@gate
-def ljung_box(
-    series: Series, lags: Count | None = None, model_df: Size = 0, method: Method = "ljung_box", alpha: Alpha = 0.05
-) -> Portmanteau:
-    """Test that the first `lags` autocorrelations are all zero (Ljung and Box, 1978)."""
+class Statistics(NamedTuple):
+    """A portmanteau test before it is put into words. The arrays run over the lags."""
+
+    classical: Floats
+    robust: Floats
+    df: NDArray[np.int64]
+    inflation: float
+    effect: Effect
+
+    @property
+    def p(self) -> PValue:
+        return chi_squared_p(self.classical.item(-1), self.df.item(-1))
+
+    @property
+    def robust_p(self) -> PValue:
+        return chi_squared_p(self.robust.item(-1), self.df.item(-1))
+
+
+def portmanteau_statistics(series: Series, lags: int, model_df: int = 0, method: Method = "ljung_box") -> Statistics:
     standard = series.standardized(3, "A portmanteau test")
-    lags = lags or portmanteau_lags(series, model_df)
     if lags <= model_df:
         raise Unanswerable(
             "no_degrees_of_freedom", f"Use more than {model_df} lags: the fitted model takes that many.", "/lags"
         )
     sample = correlogram(standard, lags)
-    statistics, robust_statistics, dfs, inflation, top = _accumulate(
-        *sample, standard.n, model_df, method == "box_pierce"
-    )
-    rows, robust_statistic = _rows(statistics, dfs), robust_statistics.item(-1)
-    statistic, df, notes = rows[-1].statistic, rows[-1].df, series.notes
-    if not df:
+    classical, robust, df, inflation, top = _accumulate(*sample, standard.n, model_df, method == "box_pierce")
+    if not df[-1]:
         detail = f"The gaps leave too few pairs of values within {lags} lags; more lags may reach some."
         raise Unanswerable("no_degrees_of_freedom", detail, advice=CLOSE_GAPS)
+    return Statistics(classical, robust, df, inflation, Effect(sample.acf.item(top), top + 1))
+
+
+@gate
+def ljung_box(
+    series: Series, lags: Count | None = None, model_df: Size = 0, method: Method = "ljung_box", alpha: Alpha = 0.05
+) -> Portmanteau:
+    """Test that the first `lags` autocorrelations are all zero (Ljung and Box, 1978)."""
+    lags = lags or portmanteau_lags(series, model_df)
+    found = portmanteau_statistics(series, lags, model_df, method)
+    rows = _rows(found.classical, found.df)
+    statistic, df, notes = rows[-1].statistic, rows[-1].df, series.notes
     if df < lags - model_df:
         message = f"No pair of values spans {lags - model_df - df} of the lags, so they are left out of the test."
         notes += (Note("lags_without_pairs", message),)
 
     null, finding = f"The autocorrelations up to lag {lags} are all zero", f"autocorrelation up to lag {lags}"
-    robust_p, p = chi_squared_p(robust_statistic, df), chi_squared_p(statistic, df)
-    robust = ChiSquaredTest(*robust_outcome(robust_statistic, robust_p, alpha, f"{null}.", finding), df, lags)
-    effect, doubts = Effect(sample.acf.item(top), top + 1), []
+    robust = ChiSquaredTest(
+        *robust_outcome(found.robust.item(-1), found.robust_p, alpha, f"{null}.", finding), df, lags
+    )
+    p, effect, doubts = found.p, found.effect, []
     if p.value < alpha and abs(effect.largest_acf) < TINY_CORRELATION:
         doubts.append(f"it is tiny, with no autocorrelation beyond {abs(effect.largest_acf):.2g} in size")
-    reservation = caveat(p, robust, inflation, *doubts)
+    reservation = caveat(p, robust, found.inflation, *doubts)
     return Portmanteau(
         *outcome(statistic, p, alpha, f"{null}, and the variance is constant.", finding, reservation),
         df=df,
@@ -145,5 +167,5 @@ def ljung_box(
         robust=robust,
         effect=effect,
         rows=rows,
-        _robust_statistics=read_only(robust_statistics),
+        _robust_statistics=read_only(found.robust),
     )

@@ -1,10 +1,12 @@
 """Does the size of the movements cluster, even where the movements themselves are uncorrelated?"""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from service.domain.analyses.acf import correlogram
 from service.domain.analyses.lags import plain_lags
-from service.domain.analyses.portmanteau import ljung_box
+from service.domain.analyses.portmanteau import portmanteau_statistics
 from service.domain.analyses.significance import ChiSquaredTest, chi_squared_p, normal_quantile, outcome
 from service.domain.gate import Alpha, Count, gate
 from service.domain.numerics.autoregression import cholesky, explained_share, lagged_gram
@@ -13,6 +15,7 @@ from service.domain.series.series import Series, Standardized
 from service.errors import Unanswerable
 
 NULL = "The values are independent, so the size of one says nothing of the size of later ones."
+SHORTEST = 6
 CLEAR_CORRELATION = 0.1  # beyond twice the band: enough for the squares to inherit some
 
 
@@ -50,7 +53,26 @@ class Volatility(Analysis):
         return self.rows
 
 
-def _arch_lm(squares: Standardized, lags: int) -> float:
+class Sizes(NamedTuple):
+    """A series' absolute values about its mean, and their squares."""
+
+    absolute: Series
+    squares: Series
+
+    @classmethod
+    def of(cls, series: Series) -> "Sizes":
+        standard = series.standardized(SHORTEST, "A volatility test")
+        sizes = np.abs(standard.z)
+        if standard.observed is not None:
+            sizes[~standard.observed] = np.nan
+        absolute = Series(sizes, rounding=series.resolution / standard.scale)
+        if absolute.is_constant:
+            detail = "Every value is equally far from the mean, so there is no size to test."
+            raise Unanswerable("constant_series", detail)
+        return cls(absolute, Series(sizes * sizes))
+
+
+def arch_lm(squares: Standardized, lags: int) -> float:
     """The number of rows times R². A lagged square that is missing counts as the mean square."""
     gaps = None if squares.observed is None else ~squares.observed[lags:]
     length = len(squares.z) - lags
@@ -65,19 +87,13 @@ def _arch_lm(squares: Standardized, lags: int) -> float:
 @gate
 def volatility(series: Series, lags: Count | None = None, alpha: Alpha = 0.05) -> Volatility:
     """ARCH-LM (Engle, 1982) and McLeod-Li (1983)."""
-    standard = series.standardized(6, "A volatility test")
+    absolute, squares = Sizes.of(series)
     lags = lags or min(plain_lags(series.n), (series.n - 2) // 2)
-    sizes = np.abs(standard.z)
-    if standard.observed is not None:
-        sizes[~standard.observed] = np.nan
-    absolute, squares = Series(sizes, rounding=series.resolution / standard.scale), Series(sizes * sizes)
-    if absolute.is_constant:
-        raise Unanswerable("constant_series", "Every value is equally far from the mean, so there is no size to test.")
     centered = squares.centered()
-    statistic, box = _arch_lm(centered, lags), ljung_box(squares, lags)
+    statistic, box = arch_lm(centered, lags), portmanteau_statistics(squares, lags)
     finding = f"volatility clustering up to lag {lags}"
 
-    plain = correlogram(standard, lags)
+    plain = correlogram(series.centered(), lags)
     band = normal_quantile(alpha) / np.sqrt(plain.divisor)
     columns = plain.acf, correlogram(absolute.centered(), lags).acf, correlogram(centered, lags).acf, band
     notes = series.notes
@@ -92,6 +108,6 @@ def volatility(series: Series, lags: Count | None = None, alpha: Alpha = 0.05) -
         notes=notes,
         lags=lags,
         arch_lm=ChiSquaredTest(*outcome(statistic, chi_squared_p(statistic, lags), alpha, NULL, finding), lags, lags),
-        mcleod_li=ChiSquaredTest(*outcome(box.statistic, box.p, alpha, NULL, finding), box.df, lags),
+        mcleod_li=ChiSquaredTest(*outcome(box.classical.item(-1), box.p, alpha, NULL, finding), box.df.item(-1), lags),
         rows=tuple(map(VolatilityRow, range(1, lags + 1), *(column.tolist() for column in columns))),
     )

@@ -7,10 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from service.domain.analyses.acf import correlogram
 from service.domain.analyses.lags import portmanteau_lags
 from service.domain.analyses.portmanteau import Portmanteau, ljung_box
-from service.domain.analyses.significance import HypothesisTest, PValue, chi_squared_p, normal_quantile, outcome
-from service.domain.analyses.volatility import Volatility, volatility
+from service.domain.analyses.significance import HypothesisTest, PValue, chi_squared_p, outcome
+from service.domain.analyses.volatility import NULL as INDEPENDENT
+from service.domain.analyses.volatility import Sizes, arch_lm
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.unit_roots import tested_part
 from service.domain.modelling.decomposition.event import Event
@@ -42,7 +44,7 @@ class Check:
     """The tests of a model's residuals, and the first reason to doubt the model, if there is one."""
 
     residual_test: Portmanteau | Unanswerable
-    volatility: Volatility | Unanswerable
+    arch_lm: HypothesisTest | Unanswerable
     clustering: HypothesisTest | Unanswerable
     doubt: Doubt | None
 
@@ -69,21 +71,29 @@ def misfits(test: Portmanteau | Unanswerable, level: float) -> bool:
     return max(test.p_value, test.robust.p_value) < level and abs(test.effect.largest_acf) > NEGLIGIBLE_ACF
 
 
-def _sizes(fitted: FittedModel, events: Sequence[Event], alpha: float) -> Volatility:
-    """The volatility of the residuals, once each lasting change of their variance is evened out."""
-    residuals = fitted.estimate.residuals.copy()
-    shifts = sorted(
-        max(event.start - fitted.structure.start_up, 0) for event in events if event.kind == "variance_shift"
-    )
-    for spell in np.split(residuals, shifts) if shifts else ():
-        spell /= math.sqrt(np.nansum(spell * spell) / max(np.isfinite(spell).sum(), 1)) or 1.0
-    evened = Series(residuals)
-    return volatility(tested_part(evened), max(min(CHECKED_LAGS, evened.n // 5), 1), alpha)
+def _sizes(fitted: FittedModel, events: Sequence[Event]) -> Sizes:
+    """Those of the residuals, once each lasting change of their variance is evened out."""
+    residuals, start_up = fitted.estimate.residuals.copy(), fitted.structure.start_up
+    if shifts := sorted(max(event.start - start_up, 0) for event in events if event.kind == "variance_shift"):
+        for spell in np.split(residuals, shifts):
+            spell /= math.sqrt(np.nansum(spell * spell) / max(np.isfinite(spell).sum(), 1)) or 1.0
+    return Sizes.of(tested_part(Series(residuals)))
 
 
-def _clustering(sizes: Volatility, alpha: float) -> HypothesisTest:
+def _size_lags(sizes: Sizes) -> int:
+    return max(min(CHECKED_LAGS, sizes.absolute.n // 5), 1)
+
+
+def _arch_lm(sizes: Sizes, alpha: float) -> HypothesisTest:
+    lags = _size_lags(sizes)
+    statistic, finding = arch_lm(sizes.squares.centered(), lags), f"ARCH effects up to lag {lags}"
+    return HypothesisTest(*outcome(statistic, chi_squared_p(statistic, lags), alpha, INDEPENDENT, finding))
+
+
+def _clustering(sizes: Sizes, alpha: float) -> HypothesisTest:
     """A one-sided test on the ACF of absolute values: at lag 1, as ARCH leaves it, or fading, as GARCH does."""
-    ratios = np.nan_to_num([normal_quantile(alpha) * row.acf_abs / row.band for row in sizes.rows])
+    sample = correlogram(sizes.absolute.centered(), _size_lags(sizes))
+    ratios = np.where(sample.pairs > 0, sample.acf * np.sqrt(sample.divisor), 0.0)
     weights = FADING ** np.arange(len(ratios))
     statistic = float(max(ratios[0], weights @ ratios / math.sqrt(weights @ weights)))
     # Twice the upper tail, for the two tries, is the chi-squared tail of the square.
@@ -93,7 +103,7 @@ def _clustering(sizes: Volatility, alpha: float) -> HypothesisTest:
 
 
 def clustering(fitted: FittedModel, events: Sequence[Event]) -> HypothesisTest:
-    return _clustering(_sizes(fitted, events, 0.05), 0.05)
+    return _clustering(_sizes(fitted, events), OVERTURNING_LEVEL)
 
 
 def _explodes(values: Floats) -> bool:
@@ -134,6 +144,8 @@ def _doubt(fitted: FittedModel, test: Portmanteau | Unanswerable, alpha: float) 
 def check(fitted: FittedModel, events: Sequence[Event], alpha: float) -> Check:
     """The tests are on the residuals before any GARCH variance is taken out, since they are the evidence for it."""
     residuals = residual_series(fitted, fitted.estimate.residuals)
-    test, sizes = residual_test(residuals, fitted.structure, alpha), attempt(_sizes, fitted, events, alpha)
-    clusters = sizes if isinstance(sizes, Unanswerable) else _clustering(sizes, alpha)
-    return Check(test, sizes, clusters, _doubt(fitted, test, alpha))
+    test, sizes = residual_test(residuals, fitted.structure, alpha), attempt(_sizes, fitted, events)
+    doubt = _doubt(fitted, test, alpha)
+    if isinstance(sizes, Unanswerable):
+        return Check(test, sizes, sizes, doubt)
+    return Check(test, attempt(_arch_lm, sizes, alpha), _clustering(sizes, alpha), doubt)

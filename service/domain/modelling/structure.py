@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from service.domain.numerics.kernels import Floats
 from service.domain.processes import arma
+from service.domain.results import read_only
 
 Order = tuple[int, int, int]
 ORDER_COLUMNS = ("p", "d", "q", "seasonal_p", "seasonal_d", "seasonal_q")  # an order and a seasonal one, in a flat row
@@ -128,12 +129,13 @@ def _shared_places(first: Structure, second: Structure) -> tuple[NDArray[np.intp
     return np.flatnonzero(np.isin(names, others)), np.flatnonzero(np.isin(others, names))
 
 
+@lru_cache(maxsize=256)
 def differencing(lags: tuple[int, ...]) -> Floats:
     """c[1..] of 1 - c[1] z - …, the product of 1 - z^lag over `lags`."""
     coefficients = np.empty(0)
     for lag in lags:
         coefficients = arma.multiplied_ar(coefficients, [1.0], lag)
-    return coefficients
+    return read_only(coefficients)
 
 
 def differenced(values: Floats, lags: tuple[int, ...]) -> Floats:

@@ -17,6 +17,8 @@ QUICK_ROOTS = 50  # this many take about 2 ms
 
 def multiplied_ma(ma: ArrayLike, seasonal_ma: ArrayLike, period: int) -> Floats:
     """c[1..] of 1 + c[1] z + … = (1 + ma[1] z + …)(1 + seasonal_ma[1] z^period + …)."""
+    if not np.size(seasonal_ma):
+        return np.array(ma, np.float64)
     plain = np.append(1.0, ma)
     product = np.zeros(len(plain) + np.size(seasonal_ma) * period)
     for power, weight in enumerate(np.append(1.0, seasonal_ma)):

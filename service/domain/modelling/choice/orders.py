@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from service.domain.analyses.acf import correlogram
-from service.domain.analyses.portmanteau import ljung_box
+from service.domain.analyses.portmanteau import portmanteau_statistics
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.unit_roots import UnitRoots
 from service.domain.modelling.estimation.estimate import Estimate
@@ -71,8 +71,8 @@ class Trials:
     def leaves_structure(self, structure: Structure, level: float = 0.05) -> bool:
         residuals = self.residuals(structure)
         lags = max(min(LONGEST_AR, residuals.n // 5), structure.size + 3)
-        test = attempt(ljung_box, residuals, lags, structure.size)
-        return not isinstance(test, Unanswerable) and max(test.p_value, test.robust.p_value) < level
+        test = attempt(portmanteau_statistics, residuals, lags, structure.size)
+        return not isinstance(test, Unanswerable) and max(test.p.value, test.robust_p.value) < level
 
     def echoes(self, structure: Structure, period: int) -> bool:
         """Whether the residuals are correlated a period apart."""

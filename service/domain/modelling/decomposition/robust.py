@@ -45,7 +45,7 @@ def quantile(values: Floats, share: float) -> float:
         for value in left[:count]:
             left[kept] = value
             kept += np.uintp(side * value < side * pivot)
-        count, rank = np.intp(kept), rank if rank < below else rank - (count - above)
+        count, rank = (below, rank) if rank < below else (above, rank - (count - above))
     return math.nan
 
 

@@ -2,7 +2,6 @@
 
 from service.domain.analyses.portmanteau import Portmanteau, ljung_box
 from service.domain.analyses.significance import HypothesisTest, Kind, outcome
-from service.domain.analyses.volatility import Volatility
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.diagnosis.stages import Stages
 from service.domain.results import result
@@ -52,14 +51,6 @@ def _seasonality(stages: Stages) -> Outcome:
     return HypothesisTest(*outcome(season.statistic, season.p, stages.alpha, null, finding))
 
 
-def _arch_lm(sizes: Volatility | Unanswerable, alpha: float) -> Outcome:
-    if isinstance(sizes, Unanswerable):
-        return sizes
-    test = sizes.arch_lm
-    finding = f"ARCH effects up to lag {test.lags}"
-    return HypothesisTest(*outcome(test.statistic, test.p, alpha, test.null_hypothesis, finding))
-
-
 def _robust(test: Outcome) -> Outcome:
     return test.robust if isinstance(test, Portmanteau) else test
 
@@ -76,7 +67,7 @@ def evidence(stages: Stages) -> tuple[Evidence, ...]:
         "seasonality": _seasonality(stages),
         "residual_ljung_box": left,
         "residual_robust_ljung_box": _robust(left),
-        "arch_lm": _arch_lm(checked.volatility, alpha) if checked else NO_MODEL,
+        "arch_lm": checked.arch_lm if checked else NO_MODEL,
         "volatility_clustering": checked.clustering if checked else NO_MODEL,
     }
     return tuple(_row(name, test, alpha) for name, test in tests.items())

@@ -61,13 +61,14 @@ def simple_candidates(recipes: Sequence[Recipe], past: Past, horizon: int, trial
     for recipe in recipes:
         if isinstance(made := attempt(project, recipe, whole), Unanswerable):
             continue
+        point = made.model.estimate.point
         found.append(
             Candidate(
                 name=recipe.name,
                 scale=past.scale,
                 outlook=past.outlook(count, made.mean, made.std_dev),
-                trials=_end_to_end([attempt(trial, recipe, origin, made.point) for origin in trials.origins]),
-                residuals=past.errors(made.residuals),
+                trials=_end_to_end([attempt(trial, recipe, origin, point) for origin in trials.origins]),
+                residuals=past.errors(made.model.residuals),
                 votes=recipe.votes,
             )
         )

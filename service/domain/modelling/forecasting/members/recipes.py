@@ -123,8 +123,7 @@ class History:
 class Projection(NamedTuple):
     mean: Floats
     std_dev: Floats
-    residuals: Floats
-    point: Floats  # the ARMA parameters, to use again at another origin
+    model: FittedModel  # of the values less their baseline
 
 
 def _best_of_grid(specification: Specification, structure: Structure, grid: Floats) -> Floats:
@@ -159,4 +158,4 @@ def project(recipe: Recipe, history: History, point: Floats | None = None) -> Pr
     if recipe.cycles:
         # A cycle that is itself a forecast passes its error on.
         std_dev = std_dev * np.sqrt(1 + np.arange(history.horizon) // recipe.period / recipe.cycles**2)
-    return Projection(mean, std_dev, model.residuals, model.estimate.point)
+    return Projection(mean, std_dev, model)
