@@ -12,15 +12,18 @@ from service.settings import Limits, Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if re.search(r"```(sh|python)\b", page.read_text())]
 STRICT_CURL = 'curl() { command curl --fail-with-body "$@"; }\n'
 
 
 @pytest.mark.skipif(not all(map(shutil.which, ("bash", "curl", "jq"))), reason="the examples need bash, curl and jq")
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_examples_run(page, server, tmp_path):
     """A `text` block straight after an example is what it prints."""
     pattern = r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?"
-    for language, code, printed in re.findall(pattern, page.read_text(), re.DOTALL | re.MULTILINE):
+    examples = re.findall(pattern, page.read_text(), re.DOTALL | re.MULTILINE)
+    assert examples
+    for language, code, printed in examples:
         code = code.replace("localhost:8000", server.removeprefix("http://"))
         shell = ["bash", "-euo", "pipefail", "-c", STRICT_CURL + code]
         command = shell if language == "sh" else [sys.executable, "-c", code]
@@ -31,8 +34,12 @@ def test_examples_run(page, server, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        linked = page.parent / (target or page.name)
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def test_every_setting_and_limit_is_documented():

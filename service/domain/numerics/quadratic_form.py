@@ -18,7 +18,7 @@ from service.domain.numerics.kernels import FLOAT, INT, MATRIX, VECTOR, Floats, 
 BLOCK = 512
 NEGLIGIBLE = 1e-11  # of the integrand's peak
 CLOSE = 0.25  # widths of the peak; any path gives the same integral, and one this near the saddle is as smooth
-LONGEST_MOVE = 2.0  # of Newton's method, in log(-s)
+LONGEST_MOVE, MOST_MOVES = 2.0, 200  # of Newton's method, in log(-s)
 # In widths of the peak. At twice this, trapezoids already give a normal curve's area to 1e-8, so one pass often does.
 FIRST_STEP = 0.5
 SETTLED = 1e-5  # the relative change at a halving of the step, which leaves about its square
@@ -164,7 +164,7 @@ def _saddle(weights: Floats, basis: Floats, furthest: float) -> tuple[float, _Po
     """
     near = 0.02 / len(weights)  # the saddle point can be as close as 1/n to the singularity
     place, low, high = math.log(_distance_without_basis(weights)), -math.inf, math.inf
-    while True:
+    for _ in range(MOST_MOVES):
         here, move = _point(weights, basis, place), -LONGEST_MOVE
         if here.slope <= 0 and place > math.log(furthest):
             return place, here, 0.0
@@ -181,6 +181,7 @@ def _saddle(weights: Floats, basis: Floats, furthest: float) -> tuple[float, _Po
             place += move
         else:
             place = (low + high) / 2
+    return low, _point(weights, basis, low), 0.0
 
 
 def _log_lower_tail(weights: Floats, basis: Floats, rounding: float) -> tuple[float, bool]:
