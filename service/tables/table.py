@@ -73,6 +73,7 @@ class Table:
     other_sheets: Callable[[], Iterator["Table"]] | None = None
     place: Place = field(init=False, default=str)
     _columns: dict[int, Column] = field(init=False, default_factory=dict)
+    _label_texts: dict[int, pl.Series] = field(init=False, default_factory=dict)
 
     def load(self, indexes: Iterable[int], values_per_row: int = 0) -> None:
         """Read, in one pass, those of some columns that have not been read."""
@@ -86,6 +87,13 @@ class Table:
         if index not in self._columns:
             self.load([index])
         return self._columns[index]
+
+    def label_text(self, index: int) -> pl.Series:
+        """A column as labels: stripped, and carried down under merged cells."""
+        if index not in self._label_texts:
+            text = as_text(self.column(index)).str.strip_chars().fill_null("")
+            self._label_texts[index] = filled_down(text).alias(str(index))
+        return self._label_texts[index]
 
     def title(self, index: int) -> str:
         return f"column {quoted(self.names[index])}"

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Final
 
 import numpy as np
 import polars as pl
@@ -19,13 +20,14 @@ _MINUTE = 60_000_000
 _EARLIEST, _LATEST = np.array(["0001-01-01", "9999-12-31"], "datetime64[us]").view(np.int64)
 # As polars has it, as a float or a time, and again in time order.
 _BYTES_A_CELL = 48
+_ENGINE: Final = "in-memory"  # the streaming one takes ten times as long to start
 _PANDAS_INDEX = "__index_level_0__"
 
 
 def _times(series: pl.Series) -> Column:
     zone = series.dtype.time_zone if isinstance(series.dtype, pl.Datetime) else None
     series = series.cast(pl.Datetime("us", zone))
-    instants = series.to_physical().drop_nulls().to_numpy()
+    instants = (series.drop_nulls() if series.has_nulls() else series).to_numpy().view(np.int64)
     if len(instants) and (instants.min() < _EARLIEST or instants.max() > _LATEST):
         raise Unanswerable("bad_time", "A column of times goes outside the years 1 to 9999. Check its unit.")
     if series.has_nulls():
@@ -70,9 +72,9 @@ def read_columnar(data: bytes, limits: Limits) -> Table:
     def read(indexes: Sequence[int], values_per_row: int) -> Loaded:
         limits.require("max_values", height * values_per_row, "values")
         reserve(len(data) + 2 * size.inflated + _BYTES_A_CELL * height * len(indexes))
-        found = frame.select(pl.selectors.by_name([names[index] for index in indexes])).collect()
+        found = frame.select(pl.selectors.by_name([names[index] for index in indexes])).collect(engine=_ENGINE)
         return Loaded({index: _column(found[names[index]], limits) for index in indexes}, _place)
 
-    head = frame.head(SAMPLED).collect()
+    head = frame.head(SAMPLED).collect(engine=_ENGINE)
     samples = {"" if name == _PANDAS_INDEX else name: _column(head[name], limits) for name in names}
     return replace(in_memory(samples, _place), reader=read)

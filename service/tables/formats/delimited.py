@@ -11,7 +11,7 @@ from service.settings import Limits
 from service.tables.counting import count_lines
 from service.tables.formats.blocks import BLOCK, NO_DELIMITER, split_rows, tab_separated, text_blocks
 from service.tables.formats.lists import NO_TABLE, read_one_line, read_wrapped, unwrapped
-from service.tables.structure.cells import DATE, NUMBER, kind_of
+from service.tables.structure.cells import DATE, NUMBER, TEXT, kind_of
 from service.tables.structure.layout import lay_out
 from service.tables.structure.rows import ALIGNED, DataRows
 from service.tables.structure.runs import CONVINCING, Run, find_run
@@ -20,6 +20,7 @@ from service.tables.times.patterns import names_time
 
 # Rarer characters come first: a comma is also found inside the numbers of a file that semicolons divide.
 _DELIMITERS = "\t;|,"
+_FOUND_IN_NUMBERS = (",", ALIGNED)
 _HEAD = 1 << 12
 _LONGEST_PREAMBLE = BLOCK
 _MOST_HEAD_ROWS = 5000
@@ -118,14 +119,20 @@ def _best_split(head: bytes, delimiters: str) -> _Found:
     return best
 
 
+def _is_surely_divided(split: _Found) -> bool:
+    """Whether the delimiter of a convincing run cannot be a part of its numbers, as in 1,5 or 1 200."""
+    rows = split.run.rows
+    if split.delimiter not in _FOUND_IN_NUMBERS or rows[-1].kinds[0] == DATE or len(rows[-1].kinds) > _MOST_GROUPS:
+        return True
+    return all(kind_of(split.delimiter.join(row.cells)) == TEXT for row in rows)
+
+
 def _find(head: bytes, delimiters: str) -> _Found:
     """The table in some lines, which are divided unless each reads better as one cell."""
     split = _best_split(head, delimiters)
-    could_be_in_a_number = split.delimiter in (",", ALIGNED)
-    if split.run.strength >= CONVINCING:
-        kinds = split.run.rows[-1].kinds
-        if not could_be_in_a_number or kinds[0] == DATE or len(kinds) > _MOST_GROUPS:
-            return split
+    if split.run.strength >= CONVINCING and _is_surely_divided(split):
+        return split
+    could_be_in_a_number = split.delimiter in _FOUND_IN_NUMBERS
     # A quote ends a cell, not a number's digits.
     if could_be_in_a_number and b'"' + split.delimiter.encode() in head[-200:]:
         return split

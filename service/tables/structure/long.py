@@ -14,7 +14,7 @@ from service.domain.series.step import US_PER_DAY
 from service.settings import Limits
 from service.tables.names import distinct
 from service.tables.structure.cells import NUMBER, TEXT
-from service.tables.table import Label, Table, as_text, filled_down
+from service.tables.table import Label, Table
 from service.tables.times.column import RowTimes
 from service.tables.times.patterns import names_time
 
@@ -37,10 +37,6 @@ def label_columns(table: Table, times: Sequence[int]) -> list[int]:
     return found[:_MOST_LABEL_COLUMNS]
 
 
-def _text(table: Table, index: int) -> pl.Series:
-    return filled_down(as_text(table.column(index)).str.strip_chars().fill_null("")).alias(str(index))
-
-
 def separating_columns(table: Table, candidates: Sequence[int], times: RowTimes) -> list[int]:
     """The fewest columns that account for the repeated times; none if times rarely repeat or nothing does."""
     points = times.points
@@ -55,7 +51,7 @@ def separating_columns(table: Table, candidates: Sequence[int], times: RowTimes)
     if repeats < max(2, len(key) / 20) or (2 * repeats < len(key) and times.repeats_one_hour()):
         return []
     table.load(candidates)
-    hashes = {index: _text(table, index).filter(timed).hash() for index in candidates}
+    hashes = {index: table.label_text(index).filter(timed).hash() for index in candidates}
     hashes = {index: column for index, column in hashes.items() if 1 < column.n_unique() <= len(key) / 2}
     chosen: list[int] = []
     while hashes and left:
@@ -95,7 +91,7 @@ def alternating_column(table: Table, candidates: Sequence[int], times: RowTimes)
     within_days = times.is_calendar and np.diff(points).min(initial=US_PER_DAY) < 0.9 * US_PER_DAY
     for index in candidates:
         checkpoint()
-        text = _text(table, index)
+        text = table.label_text(index)
         labels = text.hash()
         # A column with blanks has remarks or flags.
         if (text == "").any() or not 1 < labels.n_unique() <= min(len(labels) / 3, _MOST_SCHEDULES):
@@ -113,14 +109,14 @@ def alternating_column(table: Table, candidates: Sequence[int], times: RowTimes)
 
 def labelled(table: Table, indexes: Sequence[int], others: Sequence[int], limits: Limits) -> list[Label]:
     """The rows of each label in some columns. A label's first cell in the `others` is another name for it."""
-    frame = pl.DataFrame([_text(table, index) for index in indexes])
+    frame = pl.DataFrame([table.label_text(index) for index in indexes])
     names = frame.select(pl.concat_str(pl.all(), separator="/").alias("name"))
     limits.require("max_columns", names["name"].n_unique(), "labels in the long table")
     groups = names.with_row_index("row").group_by("name", maintain_order=True).agg("row")
     ends = groups["row"].list.len().to_numpy().cumsum()
     rows = np.split(groups["row"].explode().to_numpy(), ends[:-1])
     firsts = np.array([some[0] for some in rows])
-    aliases = [_text(table, index)[firsts].to_list() for index in others]
+    aliases = [table.label_text(index)[firsts].to_list() for index in others]
     return [
         Label(name, rows[at], [cells[at] for cells in aliases if cells[at]])
         for at, name in enumerate(distinct(name or "(blank)" for name in groups["name"]))
@@ -133,7 +129,7 @@ def columns_by_label(table: Table, candidates: Sequence[int], limits: Limits) ->
     found: dict[str, int] = {}
     for index in reversed(candidates):
         checkpoint()
-        counts = _text(table, index).str.to_lowercase().alias("label").value_counts()
+        counts = table.label_text(index).str.to_lowercase().alias("label").value_counts()
         labels = counts.filter(pl.col("count") >= _FEWEST_ROWS)["label"].head(limits.max_columns)
         found.update(dict.fromkeys(labels, index))
     return found

@@ -24,6 +24,8 @@ _MOST_ROWS_OF_NAMES = 20
 # A full table has a byte or more for each cell. These allow for rows that leave out their last, empty cells.
 _MOST_CELLS_A_BYTE = 4
 _FREE_CELLS = 100_000
+# In shorter columns, marks for missing are left to `readings`, which looks for them in many columns at once.
+_LONG_COLUMN = 1000
 
 
 def compact(column: Column, kind: str) -> Column:
@@ -33,7 +35,7 @@ def compact(column: Column, kind: str) -> Column:
     if kind == DATE:
         times = stamps.parse_all(column)
         return column if times is None else times
-    floats = plain_floats(column)
+    floats = plain_floats(column, with_marks=len(column) >= _LONG_COLUMN)
     return column if floats is None else floats
 
 

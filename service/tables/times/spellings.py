@@ -34,7 +34,7 @@ _TIDYING = (
     (r"([-+][0-9]{4}) utc$", "${1}"),
     (r"\s?(?:utc|gmt)$", "z"),
     # German grid operators call the two passes of the repeated hour 2A and 2B.
-    (r"( 0?2)[ab]:", "${1}:"),
+    (r"( [02]?2)[ab]:", "${1}:"),
     # 1. 2. 2024, and clocks such as 9.30 or 9h30.
     (r"^([0-9]+)\. ([0-9]+)\. ", "${1}.${2}."),
     (r"([ t][0-9]{1,2})[.h]([0-9]{2})$", "${1}:${2}"),
@@ -70,41 +70,55 @@ _PERIODS = (
     (rf"^([0-9]{{1,2}})[. ]*({TAG_PATTERN})[-/., ']*([0-9]{{4}})$", "${3}#${2}#${1}"),
 )
 _WEEK_DATE = r"^[0-9]{4}-w[0-9]{2}-[1-7]$"
-_FEW = 200
+# Every pattern here that matches some digit at a place also matches a 2 there.
+_DIGITS_ALIKE = bytes.maketrans(b"0123456789", b"2" * 10)
+# Of all shapes together, in bytes: twelve months by seven weekdays, in a few widths.
+_MOST_SHAPES = 1 << 13
 
 
-def _has(text: pl.Series, pattern: str) -> bool:
-    """For a few cells, setting up a polars query costs more than the work."""
-    if len(text) <= _FEW:
-        return any(map(re.compile(pattern).search, text.to_list()))
-    return bool(text.str.contains(pattern).any())
+class _Cells:
+    """Some text, and the shapes of its cells: a column of times has few, once its digits are made alike.
 
+    A search of the shapes shows that most patterns are absent, for far less than a search of the cells.
+    """
 
-def _rewritten(text: pl.Series, rules: tuple[tuple[str, str], ...]) -> pl.Series:
-    for pattern, replacement in rules:
+    def __init__(self, text: pl.Series) -> None:
         checkpoint()
-        # Testing for a match is many times cheaper than capturing one.
-        if _has(text, pattern):
-            text = text.str.replace_all(pattern, replacement)
-    return text
+        self.text = text
+        shapes = b"\n".join(set(text.str.join("\0").cast(pl.Binary).item().translate(_DIGITS_ALIKE).split(b"\0")))
+        self._shapes = shapes.decode() if len(shapes) <= _MOST_SHAPES else None
+
+    def has(self, pattern: str) -> bool:
+        checkpoint()
+        may_have = self._shapes is None or re.search(pattern, self._shapes, re.MULTILINE)
+        return bool(may_have and self.text.str.contains(pattern).any())
+
+    def rewritten(self, rules: tuple[tuple[str, str], ...]) -> "_Cells":
+        cells = self
+        for pattern, replacement in rules:
+            if cells.has(pattern):
+                cells = _Cells(cells.text.str.replace_all(pattern, replacement))
+        return cells
 
 
-def _fiscal_years(text: pl.Series) -> pl.Series:
+def _fiscal_years(cells: _Cells) -> _Cells:
     """The first year of each cell, where all span two years, as 2000-01 and 2001/2002 do."""
-    if not text.str.contains(_TWO_YEARS).all():
-        return text
+    text = cells.text
+    if not (cells.has(_TWO_YEARS) and text.str.contains(_TWO_YEARS).all()):
+        return cells
     first, second = text.str.head(4), text.str.tail(2).cast(pl.Int32)
-    return first if first.n_unique() > 1 and ((first.cast(pl.Int32) + 1) % 100 == second).all() else text
+    return _Cells(first) if first.n_unique() > 1 and ((first.cast(pl.Int32) + 1) % 100 == second).all() else cells
 
 
-def _periods_as_dates(text: pl.Series, expected: str | None) -> pl.Series:
+def _periods_as_dates(written: _Cells, expected: str | None) -> _Cells:
     """Cells such as 2024-Q1, 2020-53 or KW 7/2024 as the day on which their period starts."""
-    if _has(text.head(1), "[0-9]:[0-9]"):  # a period has no time of day
-        return text
-    marked = _rewritten(text, _PERIODS)
-    if not _has(marked, "#"):
-        return text
-    cells = marked.str.extract_groups(f"^([0-9]{{4}})#({TAG_PATTERN}|)#([0-9]{{1,2}})$").struct.unnest()
+    text = written.text
+    if any(re.search("[0-9]:[0-9]", first) for first in text.head(1)):  # a period has no time of day
+        return written
+    marked = written.rewritten(_PERIODS)
+    if not marked.has("#"):
+        return written
+    cells = marked.text.str.extract_groups(f"^([0-9]{{4}})#({TAG_PATTERN}|)#([0-9]{{1,2}})$").struct.unnest()
     years, numbers = (cells[:, at].cast(pl.Int64).fill_null(0).to_numpy() for at in (0, 2))
     dates = np.full(len(text), np.datetime64("NaT", "D"))
     for tag in cells[:, 1].drop_nulls().unique():
@@ -113,13 +127,13 @@ def _periods_as_dates(text: pl.Series, expected: str | None) -> pl.Series:
         rows = rows & (numbers >= 1) & (numbers <= PER_YEAR[period])
         if rows.any() and (days := period_starts(years[rows], numbers[rows], period, is_iso=tag == "w")) is not None:
             dates[rows] = days
-    return pl.Series(dates).cast(pl.String).fill_null(text)
+    return _Cells(pl.Series(dates).cast(pl.String).fill_null(text))
 
 
-def _zone_offsets(text: pl.Series) -> dict[str, str]:
+def _zone_offsets(cells: _Cells) -> dict[str, str]:
     hours = {"jst": 9.0, "kst": 9.0, "hkt": 8.0, "sgt": 8.0, "msk": 3.0}
     for standard, summer, east in ZONE_PAIRS:
-        if standard not in _AMBIGUOUS_ZONES or _has(text, f" {summer}$"):
+        if standard not in _AMBIGUOUS_ZONES or cells.has(f" {summer}$"):
             hours |= {standard: east, summer: east + 1}
     return {f" {zone}": f"{int(east):+03}:{east % 1 * 60:02.0f}" for zone, east in hours.items()}
 
@@ -132,14 +146,14 @@ def _with_centuries(text: pl.Series) -> pl.Series:
 
 def in_digits(text: pl.Series, expected: str | None = None) -> tuple[pl.Series, bool]:
     """The cells as `stamps.parse` reads them, and whether any had a year of two digits."""
-    text = _fiscal_years(_rewritten(text.str.strip_chars().str.to_lowercase(), _TIDYING))
-    if short_quarters := _has(text, _SHORT_QUARTER):
-        text = _with_centuries(text.str.replace(_SHORT_QUARTER, "~${3}q${1}${2}"))
-    if _has(text, _WEEK_DATE):
-        text = text.str.to_date("%G-w%V-%u", strict=False).cast(pl.String).fill_null(text)
-    text = _periods_as_dates(text, expected)
-    if _has(text, "[a-zà-ž]{3}"):
-        meanings = _zone_offsets(text) | {name: f"<{MONTHS[name]}>" for name in _MONTH_NAMES}
-        text = text.str.replace_many(meanings, leftmost=True)
-    text = _rewritten(text, _DATES)
-    return (_with_centuries(text), True) if _has(text, "^~[0-9]{2}") else (text, short_quarters)
+    cells = _fiscal_years(_Cells(text.str.strip_chars().str.to_lowercase()).rewritten(_TIDYING))
+    if short_quarters := cells.has(_SHORT_QUARTER):
+        cells = _Cells(_with_centuries(cells.text.str.replace(_SHORT_QUARTER, "~${3}q${1}${2}")))
+    if cells.has(_WEEK_DATE):
+        cells = _Cells(cells.text.str.to_date("%G-w%V-%u", strict=False).cast(pl.String).fill_null(cells.text))
+    cells = _periods_as_dates(cells, expected)
+    if cells.has("[a-zà-ž]{3}"):
+        meanings = _zone_offsets(cells) | {name: f"<{MONTHS[name]}>" for name in _MONTH_NAMES}
+        cells = _Cells(cells.text.str.replace_many(meanings, leftmost=True))
+    cells = cells.rewritten(_DATES)
+    return (_with_centuries(cells.text), True) if cells.has("^~[0-9]{2}") else (cells.text, short_quarters)

@@ -110,26 +110,8 @@ def _digits(text: Bytes, at: int) -> tuple[int, int]:
 
 
 @inlined
-def _pair(text: Bytes, at: int) -> int:
-    """Two digits as a number; negative if they are not digits."""
-    tens, ones = _byte(text, at) - _ZERO, _byte(text, at + 1) - _ZERO
-    number: int = 10 * tens + ones
-    return number if (tens | ones | (9 - tens) | (9 - ones)) >= 0 else -1
-
-
-@inlined
 def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
     """Days since 1970, or `INVALID`, and the position after them."""
-    # Most dates are YYYY-MM-DD, which needs no loops.
-    if (
-        start + 10 < len(text)
-        and _byte(text, start + 4) == _byte(text, start + 7) == _DASH
-        and not _ZERO <= _byte(text, start + 10) <= _NINE
-    ):
-        century, year = _pair(text, start), _pair(text, start + 2)
-        month, day = _pair(text, start + 5), _pair(text, start + 8)
-        if century | year | month | day >= 0:
-            return _days_since_1970(100 * century + year, month, day), start + 10
     first, one = _digits(text, start)
     if not _DASH <= _byte(text, one) <= _SLASH:
         return INVALID, one
@@ -154,15 +136,6 @@ def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
 @inlined
 def _clock(text: Bytes, start: int) -> tuple[int, int]:
     """Microseconds since midnight, or `INVALID`, and the position after them."""
-    # Most clocks are hh:mm:ss, which needs no loops.
-    if (
-        start + 8 < len(text)
-        and _byte(text, start + 2) == _byte(text, start + 5) == _COLON
-        and _byte(text, start + 8) == END
-    ):
-        hour, minute, second = _pair(text, start), _pair(text, start + 3), _pair(text, start + 6)
-        if 0 <= hour < 24 and 0 <= minute < 60 and 0 <= second < 60:
-            return ((hour * 60 + minute) * 60 + second) * US_PER_SECOND, start + 8
     hour, at = _digits(text, start)
     minute = second = fraction = 0
     if _byte(text, at) == _COLON:
@@ -232,13 +205,8 @@ def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16])
 
 
 def _joined(text: pl.Series) -> Bytes:
-    end = chr(END)
-    cells = text.fill_null("") if text.null_count() else text
-    # For a few cells, setting up a polars query costs more than the work.
-    if len(cells) < _FEW:
-        return np.frombuffer((end.join(cells.to_list()) + end).encode(), np.uint8)
-    ended = pl.concat([cells, pl.Series([""])], rechunk=False)
-    return np.frombuffer(ended.str.join(end).cast(pl.Binary).item(), np.uint8)
+    cells = text.fill_null("") if text.has_nulls() else text
+    return np.frombuffer(cells.str.join(chr(END)).cast(pl.Binary).item() + bytes([END]), np.uint8)
 
 
 def parse_joined(cells: Bytes, count: int) -> Stamps | None:

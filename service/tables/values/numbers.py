@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.errors import Unanswerable
-from service.tables.structure.cells import MISSING, UNCALCULATED
+from service.tables.structure.cells import MISSING, NUMBER, UNCALCULATED, kind_of
 from service.tables.table import Column, Mask, Place, as_text, bad_cell
 from service.tables.values.readings import Readings, readings_of, written_with
 from service.tables.values.units import common_unit
@@ -21,8 +21,6 @@ from service.tables.values.units import common_unit
 _FITS_POINT, _FITS_COMMA = re.compile(written_with(".")).match, re.compile(written_with(",")).match
 _MOST_SAMPLED_COLUMNS = 50
 _MOST_SUFFIXES = 50
-# Below this length, looking for marks for missing is left to `readings`, which does it for many columns at once.
-_LONG_COLUMN = 1000
 # Halfway between a number and a billion times it, by ratio.
 _NEARER_WITHOUT_BILLIONS = 1e9**0.5
 
@@ -58,17 +56,21 @@ def decimal_mark(cell: str) -> str | None:
     return "." if point else ","
 
 
-def plain_floats(text: pl.Series) -> Floats | None:
-    """The column, if each cell is a number as programs write it or, in a long column, a mark for missing."""
+def plain_floats(text: pl.Series, with_marks: bool = True) -> Floats | None:
+    """The column, if each cell is a number as programs write it or, `with_marks`, a mark for missing."""
     floats = text.cast(pl.Float64, strict=False)
-    if floats.null_count() > text.null_count():
-        if len(text) < _LONG_COLUMN:
-            return None
-        text = text.str.strip_chars()
-        floats = text.cast(pl.Float64, strict=False)
-        if not text.filter(floats.is_null()).str.contains(MISSING).all():
-            return None
-    return floats.to_numpy()
+    if floats.null_count() == text.null_count():
+        return floats.to_numpy()
+    if not with_marks:
+        return None
+    values = floats.to_numpy(writable=True)
+    unread = np.isnan(values)
+    if kind_of(text[int(unread.argmax())] or "") == NUMBER:  # written in some other way, as in 1,5 or 12%
+        return None
+    others = text.filter(unread).str.strip_chars()
+    floats = others.cast(pl.Float64, strict=False)
+    values[unread] = floats.to_numpy()
+    return values if others.filter(floats.is_null()).str.contains(MISSING).all() else None
 
 
 def _commonest(codes: NDArray[np.uint32]) -> dict[int, int]:

@@ -81,26 +81,32 @@ def _undecorated(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
 
 
 def _having(text: pl.Series, pattern: str) -> Mask:
-    return text.str.contains(pattern).fill_null(False).to_numpy()
+    found = text.str.contains(pattern)
+    return (found.fill_null(False) if found.has_nulls() else found).to_numpy()
 
 
 def _values(digits: pl.Series, decimal: str, grouping: str) -> Floats:
-    plain = digits.str.replace_many(["_", grouping, decimal], ["", "", "."]).cast(pl.Float64, strict=False)
-    return np.where(_having(digits, written_with(decimal)), plain.to_numpy(), np.nan)
+    values, fits = np.full(len(digits), np.nan), _having(digits, written_with(decimal))
+    if fits.any():
+        plain = digits.filter(fits).str.replace_many(["_", grouping, decimal], ["", "", "."])
+        values[fits] = plain.cast(pl.Float64, strict=False).to_numpy()
+    return values
 
 
 def readings_of(text: pl.Series) -> Readings:
-    stripped = text.str.strip_chars()
-    digits = stripped.set(stripped.str.contains(MISSING).fill_null(True), None)
-    filled = digits.is_not_null().to_numpy()
+    digits, filled = text, _having(text, _BARE)
     spellings, suffixes = [""], np.zeros(len(text), np.uint32)
     below = above = np.zeros(len(text), bool)
-    if not digits.str.contains(_BARE).all():
-        checkpoint()
-        digits, written, bounds = _undecorated(digits)
-        spellings = written.unique().sort().to_list()
-        suffixes = written.cast(pl.Enum(spellings)).to_physical().cast(pl.UInt32).to_numpy()
-        below, above = _having(bounds, "[<≤]"), _having(bounds, "[>≥]")
+    if np.count_nonzero(filled) < text.count():
+        stripped = text.str.strip_chars()
+        digits = stripped.set(stripped.str.contains(MISSING).fill_null(True), None)
+        filled = digits.is_not_null().to_numpy()
+        if not digits.str.contains(_BARE).all():
+            checkpoint()
+            digits, written, bounds = _undecorated(digits)
+            spellings = written.unique().sort().to_list()
+            suffixes = written.cast(pl.Enum(spellings)).to_physical().cast(pl.UInt32).to_numpy()
+            below, above = _having(bounds, "[<≤]"), _having(bounds, "[>≥]")
     checkpoint()
     return Readings(
         text=text,
