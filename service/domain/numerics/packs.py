@@ -134,6 +134,11 @@ log, sqrt = _of_each("log"), _of_each("sqrt")
 _local_pointer, leave_loops_to_caller = intrinsic(_local_zeros), intrinsic(_leave_loops_to_caller)
 
 
+def uncounted(function: Function) -> Function:
+    """A part of a kernel that counts no references to its arrays, which in a parser would cost more than its work."""
+    return cast("Function", numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
+
+
 def inlined(*arguments: object) -> Callable[[Function], Function]:
     """Compile a part of a kernel that is copied into each caller, where its constant arguments are folded in."""
     compiler = numba.njit([arguments], cache=True, forceinline=True, error_model="numpy")

@@ -27,7 +27,7 @@ _PANDAS_INDEX = "__index_level_0__"
 def _times(series: pl.Series) -> Column:
     zone = series.dtype.time_zone if isinstance(series.dtype, pl.Datetime) else None
     series = series.cast(pl.Datetime("us", zone))
-    instants = (series.drop_nulls() if series.has_nulls() else series).to_numpy().view(np.int64)
+    instants = series.to_physical().drop_nulls().to_numpy()
     if len(instants) and (instants.min() < _EARLIEST or instants.max() > _LATEST):
         raise Unanswerable("bad_time", "A column of times goes outside the years 1 to 9999. Check its unit.")
     if series.has_nulls():

@@ -20,7 +20,7 @@ _SCHEMA, _DICTIONARY_BATCH = 1, 2
 _NOT_COMPRESSED = 2**64 - 1
 
 
-class Size(NamedTuple):
+class Footprint(NamedTuple):
     """Of a file, or one part of it."""
 
     rows: int = 0
@@ -64,7 +64,7 @@ class _Thrift(io.BytesIO):
         return fields
 
 
-def _chunk_size(source: _Thrift, chunk: dict[int, Any], rows: int) -> Size:
+def _chunk_size(source: _Thrift, chunk: dict[int, Any], rows: int) -> Footprint:
     """Of one column in one row group. polars allocates what each page's header says, whatever the footer does."""
     values, stored, first_page, dictionary_page = chunk[5], chunk[7], chunk[9], chunk.get(11)
     end = source.seek(dictionary_page or first_page) + stored
@@ -77,10 +77,10 @@ def _chunk_size(source: _Thrift, chunk: dict[int, Any], rows: int) -> Size:
             raise ValueError("a negative size")
         inflated, in_pages, in_dictionary = inflated + page[2], in_pages + count, in_dictionary + entries
         source.seek(page[3], io.SEEK_CUR)
-    return Size(cells=max(rows, values, in_pages, in_dictionary), inflated=inflated)
+    return Footprint(cells=max(rows, values, in_pages, in_dictionary), inflated=inflated)
 
 
-def _parquet_sizes(data: bytes) -> Iterator[Size]:
+def _parquet_sizes(data: bytes) -> Iterator[Footprint]:
     source = _Thrift(data)
     source.seek(len(data) - 8 - int.from_bytes(data[-8:-4], "little"))
     footer = source.struct()
@@ -88,7 +88,7 @@ def _parquet_sizes(data: bytes) -> Iterator[Size]:
     heights = [group[3] for group in row_groups]
     if min(heights, default=0) < 0 or declared_rows not in (0, sum(heights)):
         raise ValueError("the counts of rows disagree")
-    yield Size(rows=sum(heights), columns=len(schema) - 1)
+    yield Footprint(rows=sum(heights), columns=len(schema) - 1)
     for group, height in zip(row_groups, heights, strict=True):
         for column in group[1]:
             yield _chunk_size(source, column[3], height)
@@ -133,21 +133,21 @@ class _Flat(NamedTuple):
         return range(start + 4, start + 4 + item_size * self._read("<I", start), item_size)
 
 
-def _field_sizes(parent: _Flat, children: int, depth: int, limits: Limits) -> Iterator[Size]:
+def _field_sizes(parent: _Flat, children: int, depth: int, limits: Limits) -> Iterator[Footprint]:
     limits.require("max_json_depth", depth, "levels of nesting")
     for at in parent.vector(children, 4):
-        yield Size(columns=1)
+        yield Footprint(columns=1)
         yield from _field_sizes(parent.follow(at), 5, depth + 1, limits)
 
 
-def _batch_sizes(batch: _Flat, body: int) -> Iterator[Size]:
+def _batch_sizes(batch: _Flat, body: int) -> Iterator[Footprint]:
     for at in batch.vector(1, 16):  # a node for each column: its length and its nulls
-        yield Size(cells=struct.unpack_from("<Q", batch.data, at)[0])
+        yield Footprint(cells=struct.unpack_from("<Q", batch.data, at)[0])
     for at in batch.vector(2, 16):
         offset, length = struct.unpack_from("<QQ", batch.data, at)
         # A compressed buffer starts with its inflated length.
         inflated = struct.unpack_from("<Q", batch.data, body + offset)[0] if batch.has(3) and length else length
-        yield Size(inflated=length if inflated == _NOT_COMPRESSED else inflated)
+        yield Footprint(inflated=length if inflated == _NOT_COMPRESSED else inflated)
 
 
 def _message(data: bytes, at: int) -> tuple[_Flat, int] | None:
@@ -157,18 +157,18 @@ def _message(data: bytes, at: int) -> tuple[_Flat, int] | None:
     return (_Flat(data, 0).follow(at + 4), at + 4 + length) if length else None
 
 
-def _message_sizes(message: _Flat, body: int, limits: Limits) -> Iterator[Size]:
+def _message_sizes(message: _Flat, body: int, limits: Limits) -> Iterator[Footprint]:
     kind, header = message.number(1, "<B"), message.table(2)
     if kind == _SCHEMA:
         yield from _field_sizes(header, 1, 0, limits)
     elif kind == _DICTIONARY_BATCH:
         yield from _batch_sizes(header.table(1), body)
     else:
-        yield Size(rows=header.number(0))
+        yield Footprint(rows=header.number(0))
         yield from _batch_sizes(header, body)
 
 
-def _stream_sizes(data: bytes, limits: Limits) -> Iterator[Size]:
+def _stream_sizes(data: bytes, limits: Limits) -> Iterator[Footprint]:
     at = 0
     while found := _message(data, at):
         message, body = found
@@ -178,7 +178,7 @@ def _stream_sizes(data: bytes, limits: Limits) -> Iterator[Size]:
         yield from _message_sizes(message, body, limits)
 
 
-def _file_sizes(data: bytes, limits: Limits) -> Iterator[Size]:
+def _file_sizes(data: bytes, limits: Limits) -> Iterator[Footprint]:
     footer = _Flat(data, 0).follow(len(data) - 10 - int.from_bytes(data[-10:-6], "little"))
     yield from _field_sizes(footer.table(1), 1, 0, limits)
     for at in chain(footer.vector(2, 24), footer.vector(3, 24)):  # the blocks of dictionaries, then of rows
@@ -187,17 +187,17 @@ def _file_sizes(data: bytes, limits: Limits) -> Iterator[Size]:
             yield from _message_sizes(found[0], offset + header_length, limits)
 
 
-def checked_size(data: bytes, limits: Limits) -> Size:
+def checked_size(data: bytes, limits: Limits) -> Footprint:
     """Of the whole file. Refuses one that is damaged, or would expand past a limit."""
     if data.startswith(PARQUET):
         sizes = _parquet_sizes(data)
     else:
         sizes = _file_sizes(data, limits) if data.startswith(ARROW_FILE) else _stream_sizes(data, limits)
-    total = Size()
+    total = Footprint()
     try:
         for size in sizes:
             checkpoint()
-            total = Size(*map(add, total, size))
+            total = Footprint(*map(add, total, size))
             limits.require("max_columns", total.columns, "columns")
             limits.require("max_cells", max(total.rows, total.cells), "cells")
             limits.require("max_body_bytes", total.inflated, "bytes in the inflated table")

@@ -27,7 +27,7 @@ _OFFSETS = numba.uint32[::1]
 
 _NUL, _NEWLINE, _RETURN, _SPACE, _QUOTE, _COMMA, _ZERO = b'\0\n\r ",0'
 _NEVER_CLOSED = -1
-# Python splits this many cells in the time that polars takes to set up a query.
+# Python splits this many cells while polars sets up a query. Without it, a wide table of text takes twice as long.
 _FEW = 1000
 
 

@@ -22,6 +22,10 @@ _MOST_LABEL_COLUMNS = 40
 _MOST_SCHEDULES = 2000
 # A label on fewer rows is an entry in a list of codes, not a series.
 _FEWEST_ROWS = 3
+# Shares, by judgement: of a label's steps that are alike, if it has a schedule; of the labels that have one, if each is
+# a series; and of the rarer labels' rows at which the label changes, if they take turns.
+_STEADY_STEPS, _STEADY_LABELS, _TURNS_TAKEN = 0.7, 0.8, 0.9
+_UNDER_A_DAY = 0.9 * US_PER_DAY  # a day may lose an hour to summer time, and more to jitter
 _IDENTIFIER = re.compile(
     r"(?i:(^|[ _.])(id|code|key)$|^(store|item|sensor|station|series|site|group|unit)$)|[a-z]I[Dd]$"
 )
@@ -70,7 +74,9 @@ def separating_columns(table: Table, candidates: Sequence[int], times: RowTimes)
 
 def _is_steady(points: NDArray[Any]) -> bool:
     steps = np.diff(points)
-    return len(steps) > 1 and bool((np.abs(steps - np.median(steps)) < JITTER * np.median(steps)).mean() >= 0.7)
+    return len(steps) > 1 and bool(
+        (np.abs(steps - np.median(steps)) < JITTER * np.median(steps)).mean() >= _STEADY_STEPS
+    )
 
 
 def alternating_column(table: Table, candidates: Sequence[int], times: RowTimes) -> tuple[int, bool] | None:
@@ -88,7 +94,7 @@ def alternating_column(table: Table, candidates: Sequence[int], times: RowTimes)
     order = np.argsort(points, kind="stable")
     points, found = points[order], None
     # Labels that take turns by the day or the month are the calendar's own, such as weekdays.
-    within_days = times.is_calendar and np.diff(points).min(initial=US_PER_DAY) < 0.9 * US_PER_DAY
+    within_days = times.is_calendar and np.diff(points).min(initial=US_PER_DAY) < _UNDER_A_DAY
     for index in candidates:
         checkpoint()
         text = table.label_text(index)
@@ -98,10 +104,10 @@ def alternating_column(table: Table, candidates: Sequence[int], times: RowTimes)
             continue
         codes = labels.to_numpy()[order]
         counts = np.unique(codes, return_counts=True)[1]
-        if np.count_nonzero(codes[1:] != codes[:-1]) < max(0.9 * (len(codes) - counts.max()), 2 * len(counts)):
+        if np.count_nonzero(codes[1:] != codes[:-1]) < max(_TURNS_TAKEN * (len(codes) - counts.max()), 2 * len(counts)):
             continue
         schedules = np.split(points[np.argsort(codes, kind="stable")], counts.cumsum()[:-1])
-        if within_days and sum(map(_is_steady, schedules)) >= 0.8 * len(schedules):
+        if within_days and sum(map(_is_steady, schedules)) >= _STEADY_LABELS * len(schedules):
             return index, True
         found = found or (index, False)
     return found

@@ -22,6 +22,8 @@ _QUARTER = re.compile(r"(?i)q[1-4]|[1-4]\. ?quartal").fullmatch
 # Times and row numbers are among the first columns, and a block of a table has no more than this many.
 _LEADING_COLUMNS = 20
 _WIDEST_BLOCK = 50
+# The share of shuffled whole numbers that must differ for them to count the rows, by judgement.
+_MOSTLY_DISTINCT = 0.9
 
 
 def _numbers(sample: Sequence[str]) -> list[float]:
@@ -188,4 +190,4 @@ def is_believable(times: RowTimes, name: str) -> bool:
     if (points % 1).any():
         return False
     years = low >= 1600 and high <= 2200 and PART_OF.get(plain_name(name)) == "year"
-    return years or (high - low < 2 * len(points) and len(np.unique(points)) > max(0.9 * len(points), 5))
+    return years or (high - low < 2 * len(points) and len(np.unique(points)) > max(_MOSTLY_DISTINCT * len(points), 5))

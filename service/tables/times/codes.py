@@ -15,6 +15,7 @@ from service.tables.times.stamps import LAST_SHORT_YEAR, Integers
 # How many of each period a year can have.
 PER_YEAR = {"half": 2, "quarter": 4, "month": 12, "week": 53, "day": 366}
 FIRST_YEAR, LAST_YEAR = 1600, 2200
+_NEAR_YEAR_END = 0.98  # of the most periods in a year, which admits week 52 and day 365
 
 
 class Decoded(NamedTuple):
@@ -81,7 +82,7 @@ def _packed_dates(numbers: Floats) -> Decoded | None:
 
 def _period_and_year(numbers: Floats, expected: str | None) -> Decoded | None:
     """Numbers such as 03.2024 or 53.2020 as months or weeks, if every one is."""
-    if not (1 < numbers[0] < 54 and 0.19 < numbers[0] % 1 < 0.21):
+    if not (1 < numbers[0] < 54 and 1900 < numbers[0] % 1 * 10_000 < 2100):
         return None
     fractions = numbers % 1 * 10_000
     years, counts = np.rint(fractions).astype(np.int64), numbers.astype(np.int64)
@@ -106,7 +107,7 @@ def _year_and_period(numbers: Floats, known: str | None) -> Decoded | None:
             continue
         years, counts = np.divmod(codes.astype(np.int64), 10**digits)
         for period, most in PER_YEAR.items():
-            is_shown = np.ptp(years) > 0 and counts.max() >= 0.98 * most and len(str(most)) == digits
+            is_shown = np.ptp(years) > 0 and counts.max() >= _NEAR_YEAR_END * most and len(str(most)) == digits
             is_meant = period == known if known else is_shown
             if is_meant and (days := period_starts(years, counts, period)) is not None:
                 return Decoded(days * US_PER_DAY, f"a year and its {period}")

@@ -11,14 +11,12 @@ from service.domain.results import Note
 from service.domain.series.step import US_PER_DAY, US_PER_HOUR, US_PER_SECOND
 from service.domain.series.timing import LEAST_EPOCH, LEAST_EPOCH_MILLISECONDS
 from service.tables.structure.cells import DATE, MISSING, NUMBER, kinds_of
-from service.tables.table import Column, Place, Rows, as_text, bad_cell
+from service.tables.table import Column, Mask, Place, Rows, as_text, bad_cell
 from service.tables.times.codes import decoded
 from service.tables.times.order import NOT_A_TIME, check_short_years, readings_of, settled
 from service.tables.times.spellings import in_digits
 from service.tables.times.stamps import NO_OFFSET, YEAR_FIRST, Integers, Stamps
 from service.tables.values.numbers import Locale, read_numbers
-
-Mask = NDArray[np.bool_]
 
 # The least number that is taken for each unit (from 1973 in seconds), and the unit in microseconds.
 _EPOCH_UNITS = (

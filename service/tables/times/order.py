@@ -24,7 +24,10 @@ NOT_A_TIME = "is not a time that can be read. Write it in ISO 8601, as in 2024-0
 _NAMES = {DAY_FIRST: "day first", MONTH_FIRST: "month first", SHORT_YEAR_FIRST: "year first"}
 # Trading days cover 5/7 of their grid, and less with holidays. Dates read in the wrong order cover far less.
 _COVERED = 0.6
-_FULL = 0.9
+# The rest are judgements: a grid that counts as full, and how many times fuller one must be to decide alone;
+_FULL, _CLEARLY_FULLER = 0.9, 1.5
+# and, in years, the step of days that were read as years, and the jump where the assumed century turns.
+_ABOUT_A_YEAR, _ABOUT_A_CENTURY = 0.9, 80
 
 
 def _coverage(reading: Stamps) -> float:
@@ -50,7 +53,7 @@ def _is_usual(reading: Stamps) -> bool:
 def _is_year_first(year_first: Stamps, year_last: Stamps) -> bool | None:
     """Whether dates such as 24/01/02 start with the year, which is rare and so needs evidence. None if in doubt."""
     coverage, rival_coverage = _coverage(year_first), _coverage(year_last)
-    if (year_first.local == year_last.local).all() or rival_coverage > max(1.5 * coverage, _FULL):
+    if (year_first.local == year_last.local).all() or rival_coverage > max(_CLEARLY_FULLER * coverage, _FULL):
         return False
     turns, rival_turns = _turns(year_first), _turns(year_last)
     if turns < rival_turns / 2 or (rival_turns > 5 and coverage > 2 * rival_coverage):
@@ -114,9 +117,9 @@ def settled(
 def check_short_years(local: Integers, text: pl.Series, title: str, place: Place) -> Note:
     """Refuse what may be days with no year, as in Jan-15, or years on both sides of the assumed century."""
     years = np.abs(np.diff(local)) / (365 * US_PER_DAY)
-    if len(years) and np.median(years) > 0.9 and text.str.contains(r"^[^0-9]*[0-9]{2}[^0-9]*$").all():
+    if len(years) and np.median(years) > _ABOUT_A_YEAR and text.str.contains(r"^[^0-9]*[0-9]{2}[^0-9]*$").all():
         raise _ambiguous(place(0), title, text[0], "give a day or a year")
-    if len(years) and years.max() > 80:
+    if len(years) and years.max() > _ABOUT_A_CENTURY:
         row = int(years.argmax())
         raise bad_cell("ambiguous_date", place(row), title, text[row], "has no century. Write years with four digits.")
     span = f"{LAST_SHORT_YEAR - 99} to {LAST_SHORT_YEAR}"

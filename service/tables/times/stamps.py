@@ -8,7 +8,7 @@ cells differ in precision. Other spellings are first rewritten to this one, in `
 # ruff: noqa: SIM109
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -16,7 +16,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
-from service.domain.numerics.kernels import INT, Function, kernel
+from service.domain.numerics.kernels import INT, kernel
+from service.domain.numerics.packs import uncounted
 from service.domain.series.step import US_PER_DAY, US_PER_SECOND
 
 Bytes = NDArray[np.uint8]
@@ -54,24 +55,19 @@ class Stamps:
         return not len(self.local) or bool(self.local.min() != INVALID)
 
 
-def inlined(function: Function) -> Function:
-    """A part of a kernel. A call that counts references to its array would cost more than its work."""
-    return cast("Function", numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
-
-
-@inlined
+@uncounted
 def _byte(text: Bytes, at: int) -> int:
     """An unsigned index is not tested for wrapping."""
     byte: int = numba.int64(text[np.uint64(at)])
     return byte
 
 
-@inlined
+@uncounted
 def _after_space(text: Bytes, at: int) -> int:
     return at + 1 if _byte(text, at) == _SPACE else at
 
 
-@inlined
+@uncounted
 def _repeats_date(text: Bytes, at: int, before: int) -> bool:
     """Whether ten bytes and the one that ends them are those at an earlier position."""
     if before < 0 or at + 10 >= len(text):
@@ -82,7 +78,7 @@ def _repeats_date(text: Bytes, at: int, before: int) -> bool:
     return difference == 0
 
 
-@inlined
+@uncounted
 def _days_since_1970(year: int, month: int, day: int) -> int:
     """Hinnant's days_from_civil, or `INVALID`."""
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
@@ -96,7 +92,7 @@ def _days_since_1970(year: int, month: int, day: int) -> int:
     return year * 365 + year // 4 - year // 100 + year // 400 + within - 719_468
 
 
-@inlined
+@uncounted
 def _digits(text: Bytes, at: int) -> tuple[int, int]:
     """The number that starts at a position, and the position after it."""
     value, stop = 0, at + 9
@@ -109,7 +105,7 @@ def _digits(text: Bytes, at: int) -> tuple[int, int]:
     return value, at
 
 
-@inlined
+@uncounted
 def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
     """Days since 1970, or `INVALID`, and the position after them."""
     first, one = _digits(text, start)
@@ -133,7 +129,7 @@ def _date(text: Bytes, start: int, order: int) -> tuple[int, int]:
     return _days_since_1970(year, month, day), end
 
 
-@inlined
+@uncounted
 def _clock(text: Bytes, start: int) -> tuple[int, int]:
     """Microseconds since midnight, or `INVALID`, and the position after them."""
     hour, at = _digits(text, start)
@@ -157,7 +153,7 @@ def _clock(text: Bytes, start: int) -> tuple[int, int]:
     return ((hour * 60 + minute) * 60 + second) * US_PER_SECOND + fraction, at
 
 
-@inlined
+@uncounted
 def _offset(text: Bytes, start: int) -> tuple[int, int]:
     """Minutes east of UTC, or `NO_OFFSET`, and the position after them."""
     sign = _after_space(text, start)

@@ -30,7 +30,7 @@ FIRST_YEAR, LAST_YEAR = 1970, 2100
 MOST_HOLES = 0.05
 
 
-class Change(NamedTuple):
+class OffsetChange(NamedTuple):
     """An instant at which a zone's offset from UTC changes."""
 
     at: int
@@ -44,7 +44,7 @@ def _offset(zone: str, second: int) -> int:
 
 
 @cache
-def _changes_in(zone: str, year: int) -> tuple[Change, ...]:
+def _changes_in(zone: str, year: int) -> tuple[OffsetChange, ...]:
     """zoneinfo does not list them, so the one in each half of the year is found by bisection."""
     checkpoint()
     bounds = [int(datetime(*month, 1, tzinfo=UTC).timestamp()) for month in ((year, 1), (year, 7), (year + 1, 1))]
@@ -56,7 +56,7 @@ def _changes_in(zone: str, year: int) -> tuple[Change, ...]:
         while high - low > 1:
             middle = (low + high) // 2
             low, high = (middle, high) if _offset(zone, middle) == before else (low, middle)
-        changes.append(Change(high * US_PER_SECOND, before, after))
+        changes.append(OffsetChange(high * US_PER_SECOND, before, after))
     return tuple(changes)
 
 
@@ -68,7 +68,7 @@ def _years(points: Integers) -> range:
     return range(first, last + 1)
 
 
-def _changes(zone: str, years: range) -> list[Change]:
+def _changes(zone: str, years: range) -> list[OffsetChange]:
     return [change for year in years for change in _changes_in(zone, year)]
 
 
@@ -108,7 +108,7 @@ class Clock:
     def _to_utc(self, wall: Integers) -> Integers:
         return wall - self._offsets(wall, are_utc=False)
 
-    def hour_of(self, change: Change) -> tuple[int, int]:
+    def hour_of(self, change: OffsetChange) -> tuple[int, int]:
         """The start and the end of the wall-clock times that a change skips or repeats."""
         start = change.at + min(change.before, change.after) + (1 if self.ending else 0)
         return start, start + abs(change.after - change.before)
@@ -131,7 +131,7 @@ class Clock:
         return self._to_utc(points) if self.labels_are_utc else self._to_wall(points)
 
 
-def _support(clock: Clock, changes: list[Change], ordered: Integers, step: int, holes_tell: bool) -> int:
+def _support(clock: Clock, changes: list[OffsetChange], ordered: Integers, step: int, holes_tell: bool) -> int:
     """How well ordered wall-clock times show a zone's changes. One that they run straight through counts against."""
     support = 0
     for change in changes:

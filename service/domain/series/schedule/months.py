@@ -14,7 +14,7 @@ from service.domain.series.schedule.rules import (
     first_days,
     months_of,
 )
-from service.domain.series.schedule.spacing import Fit, is_believable
+from service.domain.series.schedule.spacing import ScheduleFit, is_believable
 from service.domain.series.step import US_PER_DAY, Step
 
 # Four times a month cannot be told from weekly in a short series.
@@ -91,7 +91,7 @@ def _rules(days: Integers, rival: float) -> list[MonthDay]:
     return [min(plain, key=lambda rule: _misses(rule, days).sum())] if count == 1 and rival < LEAST_HITS else []
 
 
-def fit_monthly(points: Integers, usual: float) -> Fit | None:
+def fit_monthly(points: Integers, usual: float) -> ScheduleFit | None:
     """Times on days of the month, unless a step of `usual` puts as many on their very day."""
     days, times_of_day = np.divmod(points[-_RECENT:], US_PER_DAY)
     on_step = np.unique(days % round(usual / US_PER_DAY), return_counts=True)[1].max() / len(days)
@@ -107,4 +107,4 @@ def fit_monthly(points: Integers, usual: float) -> Fit | None:
     misses = np.abs(points - schedule.times(slots))
     if not is_believable(np.diff(slots), misses > _LATE):
         return None
-    return Fit(schedule, slots, is_exact=not misses.any())
+    return ScheduleFit(schedule, slots, is_exact=not misses.any())

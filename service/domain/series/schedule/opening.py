@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from service.domain.series.schedule.clocks import Integers
 from service.domain.series.schedule.rules import Weekly
-from service.domain.series.schedule.spacing import Fit
+from service.domain.series.schedule.spacing import ScheduleFit
 from service.domain.series.step import A_MONDAY, TRADING_DAY, US_PER_DAY, US_PER_SECOND, Step
 
 Mask = NDArray[np.bool_]
@@ -24,6 +24,10 @@ LEAST_EXPLAINED = 1 / 3
 LEAST_FILLED = 2 / 3
 # The share of neighbours that must then be one slot apart. Two passes over a nearly empty cycle give a half.
 LEAST_ADJACENT = 0.6
+# Rows on this share of the ticks leave too few empty for any to be closed. This and the next are judgements.
+ALWAYS_OPEN = 0.99
+# The share of a timetable's slots that must have a row.
+LEAST_KEPT = 0.8
 # Counting the ticks of a week should not cost far more than the rows do. It admits six rows timed to the minute.
 _MOST_TICKS_A_ROW = 240
 _WEEKENDS = ((5, 6), (4, 5))
@@ -89,7 +93,7 @@ def _explains(ticks: Integers, slots: Integers) -> bool:
     return bool(recurs and enough and np.count_nonzero(after == 1) >= LEAST_ADJACENT * len(after))
 
 
-def fit_weekly(points: Integers, tick: int, origin: int, is_timetable: bool = False) -> Fit | None:
+def fit_weekly(points: Integers, tick: int, origin: int, is_timetable: bool = False) -> ScheduleFit | None:
     """Times on the ticks of a week that are open; None if all are. `origin` is the time of any tick.
 
     A timetable has ticks much finer than its slots, so a late stamp would pass for a slot if it did not have to recur.
@@ -100,7 +104,7 @@ def fit_weekly(points: Integers, tick: int, origin: int, is_timetable: bool = Fa
     if a_day > _MOST_TICKS_A_ROW * len(points):
         return None
     first, last = ((int(point) - A_MONDAY - phase + tick // 2) // tick for point in (points[0], points[-1]))
-    if last - first <= a_day or len(points) > (1 - LEVEL) * (last - first + 1):
+    if last - first <= a_day or len(points) > ALWAYS_OPEN * (last - first + 1):
         return None
     ticks = (points - (A_MONDAY + phase - tick // 2)) // tick
     week = _week_of(ticks, 7 * a_day)
@@ -116,8 +120,10 @@ def fit_weekly(points: Integers, tick: int, origin: int, is_timetable: bool = Fa
     schedule = Weekly(step=_step(offsets, tick), offsets=offsets)
     slots = schedule.slots(points)
     if is_timetable:
-        recurs = day.seen[opened % a_day].min() >= 2 and week.seen[opened].sum() >= 0.8 * week.passes[opened].sum()
+        recurs = (
+            day.seen[opened % a_day].min() >= 2 and week.seen[opened].sum() >= LEAST_KEPT * week.passes[opened].sum()
+        )
         believed = recurs and _explains(ticks, slots)
     else:
         believed = (a_day == 1 and weekend.any() and len(opened) == 5) or _explains(ticks, slots)
-    return Fit(schedule, slots, is_exact=bool((schedule.times(slots) == points).all())) if believed else None
+    return ScheduleFit(schedule, slots, is_exact=bool((schedule.times(slots) == points).all())) if believed else None

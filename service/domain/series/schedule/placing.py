@@ -9,12 +9,12 @@ import numpy as np
 from service.domain.deadline import checkpoint
 from service.domain.series.schedule.clocks import Integers, clock_of_instants
 from service.domain.series.schedule.months import fit_monthly
-from service.domain.series.schedule.opening import Mask, fit_weekly
+from service.domain.series.schedule.opening import ALWAYS_OPEN, Mask, fit_weekly
 from service.domain.series.schedule.rules import Points, Schedule, Steady, Weekly
 from service.domain.series.schedule.spacing import (
     JITTER,
     MOST_MISFITS,
-    Fit,
+    ScheduleFit,
     fit_lattice,
     fit_steady,
     steady,
@@ -32,6 +32,8 @@ STRAY_STEPS = 30
 LONGEST_HOLIDAY = 9
 # Fewer values than this keep to some schedule or other by chance.
 LEAST_VALUES = 6
+# Times that fill this share of their slots, by judgement, are not searched for opening hours on a local clock.
+NEARLY_FULL = 0.9
 _SHORTEST_MONTHLY, _LONGEST_WEEKLY = 8 * US_PER_DAY, 5 * US_PER_DAY
 
 
@@ -40,7 +42,7 @@ def _runs_after(starts: Integers, counts: Integers) -> Integers:
     return np.asarray(np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(1, counts.sum() + 1))
 
 
-class Gaps(NamedTuple):
+class AbsentRuns(NamedTuple):
     """Each run of slots that have no time. They are spelled out only once their number is known to be within limits."""
 
     rows: Integers  # the time that it follows
@@ -55,7 +57,7 @@ class Placement:
 
     schedule: Schedule
     count: int
-    gaps: Gaps | None = None
+    gaps: AbsentRuns | None = None
     is_exact: bool = True
     crowded: int = 0  # times that share a slot with a different time
     strays: tuple[int, ...] = ()  # 0 or -1
@@ -100,7 +102,9 @@ def _is_sparse_grid(distances: Integers, tick: int, utc: bool) -> bool:
     return tick > precision and tick != US_PER_DAY and neighbours >= max(2, len(distances) / MOST_SLOTS_A_ROW / 2)
 
 
-def _fit_within_weeks(points: Integers, distances: Integers, usual: float, utc: bool, known: int | None) -> Fit | None:
+def _fit_within_weeks(
+    points: Integers, distances: Integers, usual: float, utc: bool, known: int | None
+) -> ScheduleFit | None:
     """A steady step, less any closed time; or a timetable that such a step does not fit."""
     fit = fit_lattice(points, known) if known else fit_steady(points, distances, usual)
     if fit is None or not fit.is_exact:
@@ -116,7 +120,7 @@ def _fit_within_weeks(points: Integers, distances: Integers, usual: float, utc: 
     return fit_weekly(points, round(fit.schedule.spacing), int(origin)) or fit
 
 
-def _fit(points: Points, distances: Points, utc: bool, known: int | None) -> Fit | None:
+def _fit(points: Points, distances: Points, utc: bool, known: int | None) -> ScheduleFit | None:
     """A rule of the calendar is tried before the steady step that it would pass for, with jitter or gaps."""
     checkpoint()
     calendar, is_even = points.dtype.kind == "i", distances.min() == distances.max()
@@ -125,7 +129,7 @@ def _fit(points: Points, distances: Points, utc: bool, known: int | None) -> Fit
         return None
     fit = fit_monthly(points, usual) if calendar and not known and usual >= _SHORTEST_MONTHLY else None
     if is_even and known in (None, usual):
-        return fit or Fit(steady(usual, points[-1].item(), calendar))
+        return fit or ScheduleFit(steady(usual, points[-1].item(), calendar))
     if not calendar:
         return fit_steady(points, distances, usual)
     fit = fit or _fit_within_weeks(points, distances, usual, utc, known)
@@ -134,16 +138,16 @@ def _fit(points: Points, distances: Points, utc: bool, known: int | None) -> Fit
     return _fit_on_local_clocks(points, fit) or fit
 
 
-def _runs_all_hours(fit: Fit) -> bool:
+def _runs_all_hours(fit: ScheduleFit) -> bool:
     """Slots at every hour or more often are the same on any clock."""
     return isinstance(fit.schedule, Steady) and fit.schedule.spacing <= US_PER_HOUR
 
 
-def _is_nearly_full(fit: Fit) -> bool:
-    return fit.slots is None or bool(len(fit.slots) > 0.9 * (fit.slots[-1] - fit.slots[0]))
+def _is_nearly_full(fit: ScheduleFit) -> bool:
+    return fit.slots is None or bool(len(fit.slots) > NEARLY_FULL * (fit.slots[-1] - fit.slots[0]))
 
 
-def _fit_on_local_clocks(instants: Integers, in_utc: Fit | None) -> Fit | None:
+def _fit_on_local_clocks(instants: Integers, in_utc: ScheduleFit | None) -> ScheduleFit | None:
     """Instants that move by an hour in summer, as opening hours and local midnights do."""
     if (clock := clock_of_instants(instants)) is None:
         return None
@@ -172,7 +176,7 @@ def _untangled(slots: Integers) -> Integers:
     return slots
 
 
-def _placement(fit: Fit, points: Points, rows: Integers | None, count: int) -> Placement:
+def _placement(fit: ScheduleFit, points: Points, rows: Integers | None, count: int) -> Placement:
     """`rows` says which of the `count` times each point is, the last where one is repeated; None if they all are."""
     schedule = fit.schedule
     if fit.slots is None:
@@ -188,7 +192,7 @@ def _placement(fit: Fit, points: Points, rows: Integers | None, count: int) -> P
         drifts = np.zeros(len(before), points.dtype)
         if fit.drifts or schedule.step.unit == "number":
             drifts = schedule.on_own_clock(points[before]) - schedule.times(slots[before])
-        gaps = Gaps(before if rows is None else rows[before], slots[before], absent[before], drifts)
+        gaps = AbsentRuns(before if rows is None else rows[before], slots[before], absent[before], drifts)
     crowded = int(np.count_nonzero(absent < 0))
     return Placement(schedule=schedule, count=count, gaps=gaps, is_exact=fit.is_exact, crowded=crowded)
 
@@ -228,7 +232,7 @@ def idle_rows(points: Points, valued: Mask, utc: bool, placement: Placement | No
     """
     count = np.count_nonzero(valued)
     is_tidy = placement is not None and placement.is_exact and bool((points[1:] > points[:-1]).all())
-    if count < LEAST_VALUES or (is_tidy and (points.dtype.kind != "i" or count > 0.99 * len(points))):
+    if count < LEAST_VALUES or (is_tidy and (points.dtype.kind != "i" or count > ALWAYS_OPEN * len(points))):
         return None
     own = place(points[valued], np.diff(points[valued]), utc)
     if own is None or (is_tidy and not isinstance(own.schedule, Weekly)):

@@ -21,11 +21,15 @@ MOST_UNEVEN = 0.05
 LONGEST_IN_PHASE = 10
 # The step and the phase are chosen to suit the times, so about this many fit whatever they are.
 _FITTED = 3
+# In steps. With `JITTER`, neighbours are 0.5 to 1.5 apart and mostly 2 across a gap. An exact half is left out.
+_SHORTEST_STEP, _LONGEST_STEP, _SPANS_A_GAP = 0.55, 1.5, 1.7
+# The share by which a step may be moved to a round number, by judgement.
+_MOST_ROUNDING = 0.05
 _SAMPLE = 5000
 _RECENT = 50
 
 
-class Fit(NamedTuple):
+class ScheduleFit(NamedTuple):
     """Distinct, ordered times on a schedule."""
 
     schedule: Schedule
@@ -58,15 +62,15 @@ def usual_distance(distances: Points) -> float | None:
     if sample[len(sample) // 10] == middle and _is_calendar(distances):
         return float(short)
     # Late stamps shorten some distances, so the middle one is the better guess, unless it spans a gap.
-    guess = middle if middle < 1.7 * short else short
-    size = float(sample[(sample > 0.55 * guess) & (sample < 1.5 * guess)].mean())
+    guess = middle if middle < _SPANS_A_GAP * short else short
+    size = float(sample[(sample > _SHORTEST_STEP * guess) & (sample < _LONGEST_STEP * guess)].mean())
     if size < 1e-100 or distances.max() > size * 2**52:
         return None
     jumps = np.rint(distances / size)
     near = jumps <= 3
     size = float(distances.sum(where=near) / jumps.sum(where=near))
     error = float(np.abs(distances - size).max(where=jumps == 1, initial=0))
-    tolerance = max(min(2 * error / np.sqrt(near.sum()), 0.05 * size), 1e-9 * size)
+    tolerance = max(min(2 * error / np.sqrt(near.sum()), _MOST_ROUNDING * size), 1e-9 * size)
     return _roundest(size, tolerance, _is_calendar(distances))
 
 
@@ -96,7 +100,7 @@ def is_believable(jumps: Points, is_misfit: NDArray[np.bool_]) -> bool:
     return max(misfits, shared) <= allowed and adjacent >= LEAST_ADJACENT * len(jumps)
 
 
-def fit_steady(points: Points, distances: Points, size: float) -> Fit | None:
+def fit_steady(points: Points, distances: Points, size: float) -> ScheduleFit | None:
     """Times on slots `size` apart, in one phase or from neighbour to neighbour, whichever leaves fewer gaps."""
     if _is_calendar(points) and size % 1 == 0:
         jumps = distances // int(size)
@@ -116,14 +120,14 @@ def fit_steady(points: Points, distances: Points, size: float) -> Fit | None:
         if uneven <= np.count_nonzero(jumps != 1) and (
             fills_slots or is_believable(steps, np.abs(points - schedule.times(slots)) > JITTER * size)
         ):
-            return Fit(schedule, slots, is_exact=False)
+            return ScheduleFit(schedule, slots, is_exact=False)
     if not is_believable(jumps, (misses > JITTER) & (jumps <= LONGEST_IN_PHASE)):
         return None
     slots = np.zeros(len(points), np.int64)
     np.cumsum(jumps.astype(np.int64), out=slots[1:])
-    return Fit(schedule, slots - slots[-1], is_exact, drifts=not is_exact)
+    return ScheduleFit(schedule, slots - slots[-1], is_exact, drifts=not is_exact)
 
 
-def fit_lattice(points: Integers, tick: int) -> Fit:
+def fit_lattice(points: Integers, tick: int) -> ScheduleFit:
     """Times that are all a whole number of ticks apart, however few of the ticks they fill."""
-    return Fit(steady(tick, int(points[-1]), calendar=True), (points - points[-1]) // tick)
+    return ScheduleFit(steady(tick, int(points[-1]), calendar=True), (points - points[-1]) // tick)

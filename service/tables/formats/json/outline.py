@@ -14,9 +14,10 @@ import orjson
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import INT, kernel
+from service.domain.numerics.packs import uncounted
 from service.errors import Unreadable
 from service.settings import Limits
-from service.tables.times.stamps import BYTES, Bytes, Integers, inlined
+from service.tables.times.stamps import BYTES, Bytes, Integers
 
 # The parser holds the GIL, and makes an object of every item, so it is given this much at a time.
 PIECE = 1 << 17
@@ -33,7 +34,7 @@ class Outline(NamedTuple):
     lines: bool
 
 
-@inlined
+@uncounted
 def _end_of_string(text: Bytes, at: int) -> int:
     # Escapes are looked for only at a quote, so that no step waits for the byte before it.
     while True:

@@ -12,10 +12,11 @@ import polars as pl
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import kernel
+from service.domain.numerics.packs import uncounted
 from service.domain.results import Note
 from service.errors import Unanswerable
 from service.tables.structure.cells import UNCALCULATED
-from service.tables.times.stamps import BYTES, Bytes, Integers, inlined
+from service.tables.times.stamps import BYTES, Bytes, Integers
 
 _PREFIX = r"(?:[^\s<>:/]+:)?"
 _OPEN_CELL = rf"""<{_PREFIX}c(?:\s(?:[^<>"'/]|"[^"<]*"|'[^'<]*')*)?>"""
@@ -33,7 +34,7 @@ _SPACE, _QUOTE, _SLASH, _ZERO, _NINE, _COLON, _OPEN, _EQUALS, _CLOSE, _A, _Z, _C
 _LONGEST_PLACE = len(' r="XFD1048576"')
 
 
-@inlined
+@uncounted
 def _place(xml: Bytes, at: int) -> tuple[int, int]:
     """The row and column in ` r="B12"`; zeros where the bytes at a position are anything else."""
     row = column = 0
