@@ -52,7 +52,8 @@ def as_utf8(data: bytes, charset: str | None) -> tuple[bytes, tuple[Note, ...]]:
     if charset:
         return _in_declared(data, charset), ()
     decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
-    text, encoding = (decoded.unicode_markup or "").encode(), decoded.original_encoding
+    encoding = decoded.original_encoding
+    text = decoded.markup if encoding == "utf-8" else (decoded.unicode_markup or "").encode()
     if encoding not in _ENCODINGS[1:]:
         return text, ()
     message = f"The text is not UTF-8, and was read as {encoding}. If names look wrong, declare its charset."
