@@ -52,6 +52,9 @@ def test_a_repeated_header_over_the_same_dates_starts_another_table():
         ("year,week", ["2014,52", "2014,53", "2015,1"], "2014-12-21", "P7D"),
         ("YEAR,DOY", ["2023,364", "2023,365", "2024,1"], "2023-12-30", "P1D"),
         ("t", [100 * hour + minute for hour in range(9, 14) for minute in range(0, 60, 10)], 900, None),
+        ("time", [f"{45322 + at / 24:.6f}" for at in range(30)], "2024-01-31T00:00:00", "PT1H"),
+        ("time", [45322 + at / 10 for at in range(30)], 45322, 0.1),
+        ("time", [45322 + at for at in range(30)], 45322, 1),
         ("t", [2000 + at / 4 for at in range(12)], 2000, 0.25),
     ],
 )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
-from service.domain.series.step import US_PER_DAY, US_PER_HOUR, US_PER_SECOND
+from service.domain.series.step import US_PER_DAY, US_PER_HOUR, US_PER_MINUTE, US_PER_SECOND
 from service.domain.series.timing import LEAST_EPOCH, LEAST_EPOCH_MILLISECONDS
 from service.tables.structure.cells import DATE, MISSING, NUMBER, kinds_of
 from service.tables.table import Column, Mask, Place, Rows, as_text, bad_cell
@@ -26,8 +26,10 @@ _EPOCH_UNITS = (
     (1e17, "nanoseconds", 1e-3),
 )
 _EARLIEST, _LATEST = -6e16, 2.5e17  # microseconds, within the years 1 to 9999
-_SPREADSHEET_1970 = 25_569
+_SPREADSHEET_1970, _SPREADSHEET_2050 = 25_569, 54_789
 _SPREADSHEET_DAYS = 3000, 80_000  # 1908 to 2119
+# Five decimals of a day are within this many minutes. One number in fifty is so by chance, so it takes a few.
+_MINUTE_ROUNDING, _FEWEST_ENDLESS = 0.01, 3
 _SHORT_YEAR = r"^\s*[0-9]{1,2}[-/.][0-9]+[-/.][0-9]{2}($|[^0-9])"
 _YEAR_ROW = r"(?i)^\s*[0-9]{4}( (m13|q05|s03|a01|annual)|jj00)?[\s*]*$"
 _QUARTER_ROW = r"(?i)^\s*[0-9]{4}[- ]?q0?[1-4][\s*]*$"
@@ -60,6 +62,16 @@ class RowTimes(NamedTuple):
         return self._replace(points=self.points[rows], absent=absent, summaries=summaries)
 
 
+def _count_days(numbers: Floats) -> bool:
+    """Whether fractions show numbers to be a spreadsheet's days: whole minutes, in endless decimals such as .041667."""
+    if not (numbers.min() >= _SPREADSHEET_1970 and numbers.max() < _SPREADSHEET_2050):
+        return False
+    exact = numbers * (US_PER_DAY / US_PER_MINUTE)
+    minutes = np.rint(exact)
+    # A day has 9 x 160 minutes, so only multiples of 9 give a decimal that ends, as a count of seconds might.
+    return bool(np.abs(exact - minutes).max() < _MINUTE_ROUNDING and np.count_nonzero(minutes % 9) >= _FEWEST_ENDLESS)
+
+
 def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | None) -> RowTimes:
     if (wrong := np.abs(numbers) > 1e100).any():
         row = int(wrong.argmax())
@@ -81,7 +93,8 @@ def _from_numbers(numbers: Floats, title: str, place: Place, expected: str | Non
     for least, unit, size in reversed(_EPOCH_UNITS):
         if usual >= least and numbers.min() * size > _EARLIEST and numbers.max() * size < _LATEST:
             return read_as(np.rint(numbers * size).astype(np.int64), f"{unit} since 1970, UTC", utc=True)
-    if expected == "date" and _SPREADSHEET_DAYS[0] <= numbers.min() <= numbers.max() < _SPREADSHEET_DAYS[1]:
+    named_as_days = expected == "date" and _SPREADSHEET_DAYS[0] <= numbers.min() <= numbers.max() < _SPREADSHEET_DAYS[1]
+    if named_as_days or _count_days(numbers):
         # A spreadsheet keeps a time as a fraction of a day, often saved to fewer digits than a second needs.
         seconds = np.rint((numbers - _SPREADSHEET_1970) * (US_PER_DAY / US_PER_SECOND)).astype(np.int64)
         return read_as(seconds * US_PER_SECOND, "spreadsheet dates, in days since 1899-12-30")

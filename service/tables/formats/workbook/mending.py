@@ -51,9 +51,10 @@ def _place(xml: Bytes, at: int) -> tuple[int, int]:
 
 @kernel(BYTES)
 def _survey(xml: Bytes) -> tuple[int, int, int, bool]:
-    """The last row and column, how many cells are filled, and whether one has a formula. A search takes thrice as long.
+    """The last row and column, how many cells are filled, and whether one has a formula.
 
     The row is -1 if a cell does not give its place first and in the usual way, as in `<c r="B12"`.
+    A search by pattern takes four times as long.
     """
     height = width = filled = 0
     has_formula = False
