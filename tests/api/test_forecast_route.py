@@ -22,6 +22,19 @@ def test_a_threshold_is_dated(client):
     assert "2024-03-18" in reply["summary"]
 
 
+def test_a_threshold_that_is_already_passed_is_said_to_be(client):
+    reply = client.post("/v1/forecast?threshold=65", content=DISK).json()
+    assert (reply["crossing"]["above"], reply["crossing"]["mean"]) == (True, None)
+    assert reply["summary"].startswith("The series is already above 65.")
+    gauges = client.post("/v1/forecast?threshold=65&format=prometheus", content=DISK).text
+    assert [line[-1] for line in gauges.splitlines() if line.startswith("lagwise_crossing_above")] == ["1"]
+
+
+def test_a_few_small_whole_numbers_in_line_are_no_formula(client):
+    [row] = client.post("/v1/forecast?horizon=1", json=[3, 4, 5, 6]).json()["rows"]
+    assert row["lower"] < row["mean"] == pytest.approx(7)
+
+
 def test_a_batch_says_when_each_series_is_full(client):
     body = {"series": {"fast": list(range(0, 50, 5)), "idle": [7] * 10}, "threshold": 60}
     rows = client.post("/v1/batch/forecast?format=rows", json=body).json()

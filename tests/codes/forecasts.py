@@ -5,7 +5,7 @@ from tests.codes import post
 PROBLEMS = {}
 
 NOTES = {
-    "exact_formula": post("forecast", [1, 2, 3, 4, 5]),
+    "exact_formula": post("forecast", list(range(10))),
     "simple_forecast": post("forecast", [3, 1, 4]),
     "small_counts": post("forecast", [0, 2, 0, 0, 1, 0, 0, 0, 3, 0, 1, 0]),
     "mostly_zero": post("forecast", [0, 2.5, 0, 0, 1.1, 0, 0, 0, 3.7, 0, 0.2, 0]),

@@ -9,6 +9,7 @@ from scipy import signal
 from statsmodels import datasets
 
 from benchmarks.identification import KINDS, draw
+from service.domain.analyses.acf import acf
 from service.domain.analyses.unit_root import adf
 from service.domain.modelling.diagnosis.diagnose import diagnose
 from service.domain.modelling.fitting.fit import fit
@@ -203,3 +204,9 @@ def test_any_series_gives_a_diagnosis_or_a_refusal(values):
         return
     assert answer.summary
     assert all(row.statistic is None or math.isfinite(row.statistic) for row in answer.rows)
+
+
+def test_the_plots_numbers_are_tables():
+    walk = noise().cumsum()
+    assert diagnosed(walk).acf_table() == acf(prepare(Series(walk), ["diff"])).rows
+    assert diagnosed(5 * np.sin(2 * np.pi * T / 20) + noise()).peak_table()[0].period == pytest.approx(20, rel=0.01)

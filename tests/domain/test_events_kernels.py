@@ -10,8 +10,8 @@ from service.domain.modelling.decomposition.lasting.noises import ROOTS, noises
 from service.domain.modelling.decomposition.lasting.stepwise import RAMP, STEP, propose, select
 from service.domain.modelling.decomposition.robust import quantile, running_quantile
 from service.domain.modelling.decomposition.tails import fit_tail
-from service.domain.modelling.normal_equations import slope, solve
 from service.domain.modelling.seasons.whitening import _may_hold_line, autoregression_residuals
+from service.domain.numerics.normal_equations import slope, solve
 
 
 @pytest.mark.parametrize(("count", "reach"), [(50, 1), (50, 10), (7, 3), (5, 10)])

@@ -15,9 +15,9 @@ from service.domain.modelling.estimation.design import Design
 from service.domain.modelling.estimation.estimate import estimate
 from service.domain.modelling.fitting.fit import fit
 from service.domain.modelling.lazy import lazy
-from service.domain.modelling.structure import Structure
 from service.domain.processes import arma
 from service.domain.processes.model import Model
+from service.domain.processes.structure import Structure
 from service.domain.series.series import Series
 from service.domain.series.timeline import Step, Timeline
 from service.errors import Busy, Unanswerable

@@ -14,9 +14,9 @@ from statsmodels.regression.linear_model import GLS
 from service.domain.analyses.regression import regression
 from service.domain.modelling.estimation.polynomials import coefficients_at, points_at
 from service.domain.modelling.fitting.fit import fit
-from service.domain.modelling.structure import Structure
 from service.domain.processes.model import Model, Noise
 from service.domain.processes.simulation import simulate
+from service.domain.processes.structure import Structure
 from service.domain.series.preparation import prepare, with_future
 from service.domain.series.series import Series
 from service.errors import Unanswerable

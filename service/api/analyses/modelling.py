@@ -13,7 +13,7 @@ from service.domain.modelling.diagnosis.diagnose import Diagnosis, diagnose
 from service.domain.modelling.fitted import NoiseKind
 from service.domain.modelling.fitting.fit import fit
 from service.domain.modelling.fitting.reply import Fit
-from service.domain.modelling.structure import ORDER_COLUMNS, Order
+from service.domain.processes.structure import ORDER_COLUMNS, Order
 from service.domain.series.preparation import with_future
 from service.domain.series.series import Series
 from service.errors import Unanswerable, listed

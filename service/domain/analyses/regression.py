@@ -19,10 +19,10 @@ from service.domain.deadline import checkpoint
 from service.domain.gate import Alpha, Count, Size, Trend, gate
 from service.domain.modelling.estimation.design import Design
 from service.domain.modelling.estimation.estimate import estimate as maximum_likelihood
-from service.domain.modelling.structure import Structure
 from service.domain.numerics.kernels import Floats
 from service.domain.numerics.least_squares import LeastSquares, least_squares, with_gaps
 from service.domain.numerics.long_run import bartlett_sum, newey_west_lags
+from service.domain.processes.structure import Structure
 from service.domain.results import Analysis, Columns, GappedArray, Hidden, MaybeFloat, Note, read_only, result, table
 from service.domain.series.series import Series
 from service.errors import Unanswerable

@@ -17,9 +17,9 @@ from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.unit_roots import tested_part
 from service.domain.modelling.decomposition.event import Event
 from service.domain.modelling.fitted import FittedModel
-from service.domain.modelling.normal_equations import slope
-from service.domain.modelling.structure import Structure
 from service.domain.numerics.kernels import Floats
+from service.domain.numerics.normal_equations import slope
+from service.domain.processes.structure import Structure
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 
@@ -27,6 +27,7 @@ Doubt = Literal["deterministic", "explosive", "sticky", "sparse", "residuals"]
 
 STRICTER = 5  # a check overturns the simpler answer only at alpha over this, because several are made
 OVERTURNING_LEVEL = 0.05 / STRICTER
+# The rest are judgements, whose effect benchmarks/identification.py and benchmarks/models.py measure.
 CHECKED_LAGS = 20
 NEGLIGIBLE_ACF = 0.05
 FADING = 0.9  # how the ACF of sizes is expected to fall under GARCH

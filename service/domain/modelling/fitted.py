@@ -13,10 +13,10 @@ from service.domain.modelling.estimation.garch import GarchEstimate, estimate_ga
 from service.domain.modelling.lazy import lazy
 from service.domain.modelling.prediction import Prediction, predict
 from service.domain.modelling.specification import Specification
-from service.domain.modelling.structure import Structure
 from service.domain.numerics.kernels import Floats
 from service.domain.processes import model as parts
 from service.domain.processes.model import Model, Noise
+from service.domain.processes.structure import Structure
 from service.domain.series.inverses import interpolated
 from service.domain.series.series import Series
 from service.domain.series.transforms import detrend

@@ -16,9 +16,9 @@ from service.domain.modelling.estimation.design import innovations, sample_of
 from service.domain.modelling.estimation.estimate import Estimate
 from service.domain.modelling.estimation.garch import GarchEstimate
 from service.domain.modelling.specification import Specification
-from service.domain.modelling.structure import Structure, differenced
 from service.domain.numerics.kernels import Floats
 from service.domain.processes import arma
+from service.domain.processes.structure import Structure, differenced
 from service.domain.results import Note
 from service.domain.series.inverses import Change, Difference, Inverse, Rescaling, interpolated
 from service.domain.series.series import Series
@@ -109,8 +109,8 @@ def require_future(series: Series, horizon: int) -> None:
     if lacking:
         raise Unanswerable(
             "no_future_regressors",
-            f"A forecast of {horizon} steps needs the next {horizon} values of {listed(lacking)}. Send them as "
-            "future_regressors, or as a table's last rows with the response blank.",
+            f"A forecast of {horizon} steps needs the next {horizon} values of {listed(lacking)}. A table gives "
+            "them as last rows with the response blank.",
             "/future_regressors",
         )
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from service.domain.gate import Trend
 from service.domain.modelling.estimation.design import Design
-from service.domain.modelling.structure import Structure, differenced
 from service.domain.modelling.terms import Drift, Level, Regressor, Term, trend_terms
 from service.domain.numerics.kernels import Floats
+from service.domain.processes.structure import Structure, differenced
 from service.domain.series.series import PRECISION, Series
 from service.errors import Unanswerable, quoted
 

@@ -11,8 +11,9 @@ from typing import ClassVar
 import numpy as np
 
 from service.domain.gate import Trend
-from service.domain.modelling.structure import Structure
 from service.domain.numerics.kernels import Floats
+from service.domain.processes import shapes
+from service.domain.processes.structure import Structure
 from service.domain.series.inverses import interpolated
 from service.domain.series.series import Series
 
@@ -88,8 +89,7 @@ class Cycle(Term):
         # Turning a short wave by each block's phase takes a tenth of the time of a cosine at every position.
         width, harmonics = math.isqrt(len(positions)) + 1, np.array(self.harmonics)[:, None]
         within, starts = (
-            np.exp(2j * np.pi * (harmonics * times % self.period / self.period))
-            for times in (np.arange(width), positions[::width] + 1)
+            shapes.wave(times, self.period, harmonics) for times in (np.arange(float(width)), positions[::width] + 1)
         )
         columns = np.empty((2 * len(harmonics), len(positions)))
         for row, (start, wave) in enumerate(zip(starts, within, strict=True)):
@@ -111,12 +111,12 @@ class Intervention(Term):
 
 class Spike(Intervention):
     def columns(self, series: Series, positions: Floats) -> Floats:
-        return np.where(positions == self.position, 1.0, 0.0)
+        return shapes.spike(positions - self.position)
 
 
 class Step(Intervention):
     def columns(self, series: Series, positions: Floats) -> Floats:
-        return np.where(positions >= self.position, 1.0, 0.0)
+        return shapes.step(positions - self.position)
 
 
 class Ramp(Intervention):
@@ -125,7 +125,7 @@ class Ramp(Intervention):
     RESCALED = True
 
     def columns(self, series: Series, positions: Floats) -> Floats:
-        return np.maximum(positions - self.position, 0.0)
+        return shapes.ramp(positions - self.position)
 
 
 def trend_terms(structure: Structure, trend: Trend) -> tuple[Term, ...]:

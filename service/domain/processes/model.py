@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from service.domain.processes.structure import Structure
 from service.domain.schemas import tidy_schema
 
 T = TypeVar("T")
@@ -200,13 +201,19 @@ class Model(Strict):
         return self.seasonal or NO_SEASON
 
     @property
+    def structure(self) -> Structure:
+        season = self.season
+        period = season.period if self.seasonal else 1
+        return Structure(len(self.ar), self.d, len(self.ma), len(season.ar), season.d, len(season.ma), period)
+
+    @property
     def differences(self) -> tuple[int, ...]:
         """The lag of each difference that is taken."""
-        return (1,) * self.d + (self.season.period,) * self.season.d
+        return self.structure.lags
 
     @property
     def integrated(self) -> bool:
-        return bool(self.differences)
+        return bool(self.d or self.season.d)
 
     @property
     def ar_degree(self) -> int:
@@ -242,12 +249,12 @@ class Model(Strict):
         return f"{name} on logs" if self.log else name
 
     def _process_name(self) -> str:
-        p, q, season = len(self.ar), len(self.ma), self.season
-        arima = f"ARIMA({p},{self.d},{q})"
-        if season.ar or season.d or season.ma:
-            return f"{arima}({len(season.ar)},{season.d},{len(season.ma)})[{season.period}]"
+        structure = self.structure
+        p, q = structure.p, structure.q
+        if structure.is_seasonal or (self.d and structure.order != (0, 1, 0)):
+            return structure.name
         if self.d:
-            return "random walk" if (p, self.d, q) == (0, 1, 0) else arima
+            return "random walk"
         if p and q:
             return f"ARMA({p},{q})"
         if p or q:

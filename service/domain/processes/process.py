@@ -5,13 +5,14 @@ The *process* is what is left of Y, or of its logarithm, without the cycles, ste
 
 import math
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
-from service.domain.processes import arma
+from service.domain.processes import arma, shapes
 from service.domain.processes.model import Model
 
 
@@ -79,20 +80,19 @@ def fixed_terms(model: Model, times: Floats) -> Floats:
     """The sum of the cycles, steps, ramps and spikes at `times`."""
     total = np.zeros(len(times))
     for cycle in model.cycles:
-        angle = 2 * np.pi * (times % cycle.period) / cycle.period
-        for wave, weights in ((np.cos, cycle.cos), (np.sin, cycle.sin)):
-            for harmonic, weight in enumerate(weights, 1):
-                checkpoint()
-                total += weight * wave(harmonic * angle)
+        for harmonic, (cos, sin) in enumerate(zip_longest(cycle.cos, cycle.sin, fillvalue=0.0), 1):
+            checkpoint()
+            wave = shapes.wave(times, cycle.period, harmonic)
+            total += cos * wave.real + sin * wave.imag
     for step in model.steps:
         checkpoint()
-        total[times >= step.t] += step.size
+        total += step.size * shapes.step(times - step.t)
     for ramp in model.ramps:
         checkpoint()
-        total += ramp.slope * np.maximum(times - ramp.t, 0)
+        total += ramp.slope * shapes.ramp(times - ramp.t)
     for spike in model.spikes:
         checkpoint()
-        total[times == spike.t] += spike.size
+        total += spike.size * shapes.spike(times - spike.t)
     return total
 
 

@@ -1,12 +1,10 @@
 """The sheet of a diagnosis: the verdict, over the pictures that an analyst would check it against."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
 from service.domain.modelling.diagnosis.diagnose import Diagnosis, Views
 from service.domain.series.series import Series
-from service.errors import Unanswerable
 from service.render.plots import panels
 from service.render.plots.events import event_marks
 from service.render.plots.sheet import Panel, Sheet
@@ -37,8 +35,8 @@ def diagnosis_sheet(result: Diagnosis, series: Series) -> Sheet:
     history = panels.series_panel(series)
     history.marks += event_marks(result._stages.decomposition.events, history.marks[0].x, series.values)
     rows = [[history]]
-    with contextlib.suppress(Unanswerable):  # an exact line, say, leaves nothing more to draw
-        rows += _view_rows(result.views(), result.periods)
+    if views := result.views():
+        rows += _view_rows(views, result.periods)
     title = f"{panels.name_of(series, 'Verdict')}: {result.headline}"
     return Sheet(title, panels.facts(series), result.summary, rows)
 

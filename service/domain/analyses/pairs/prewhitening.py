@@ -12,7 +12,7 @@ from service.domain.analyses.pairs.innovations import SHORTEST, autoregression, 
 from service.domain.analyses.spectrum import CLEAR_TREND
 from service.domain.deadline import checkpoint
 from service.domain.modelling.seasons.find import find_seasons
-from service.domain.modelling.seasons.whitening import phases
+from service.domain.modelling.seasons.phases import phases
 from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
 from service.domain.results import result
 from service.domain.series.series import PRECISION, Series, Standardized

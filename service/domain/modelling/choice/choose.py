@@ -23,13 +23,12 @@ from service.domain.modelling.estimation import garch, starts
 from service.domain.modelling.estimation.search import SEARCH_VALUES
 from service.domain.modelling.fitted import Criteria, FittedModel, NoiseKind
 from service.domain.modelling.specification import Specification
-from service.domain.modelling.structure import Structure
+from service.domain.processes.structure import LONGEST_SEASONAL, Structure
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 
 SHORTEST = 6
-# Past these, the filter's cost calls for a cycle: the period, and the length times its square.
-LONGEST_SEASONAL, MOST_SEASONAL_WORK = 24, 20_000_000
+MOST_SEASONAL_WORK = 20_000_000  # the length times the period's square: past it, the filter's cost calls for a cycle
 FEWEST_SEASONS = 3  # for a seasonal ARIMA part; a difference would take too much of fewer
 MOST_SPIKES = 12  # as terms; any others are left out, as bursts are
 RUNNER_UP = 10  # in BIC

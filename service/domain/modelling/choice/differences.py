@@ -9,11 +9,11 @@ from service.domain.gate import Trend
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.orders import Ranking, Trials, choose_plain
 from service.domain.modelling.choice.unit_roots import UnitRoots
-from service.domain.modelling.estimation.estimate import Estimate
+from service.domain.modelling.estimation.estimate import ROUGH_TOLERANCE, Estimate
 from service.domain.modelling.estimation.polynomials import points_at
 from service.domain.modelling.estimation.search import QUICK_TRIALS, descend
 from service.domain.modelling.specification import Specification
-from service.domain.modelling.structure import Structure
+from service.domain.processes.structure import Factors, Structure
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 
@@ -22,6 +22,8 @@ DRIFT_THRESHOLD = 3.84  # a squared t-ratio: the 5% level
 # n (1 - seasonal AR coefficient) is seldom above this at a seasonal unit root (Dickey, Hasza and Fuller, 1984).
 SEASONAL_UNIT_ROOT = 20
 LASTING_SEASON = 0.95  # a seasonal AR coefficient past which a difference forecasts as well, however long the series
+SEASONAL_START = Factors.of(ar=[0.0], ma=[-0.5], seasonal_ar=[0.9], seasonal_ma=[-0.5])  # near the airline model
+MISFIT_LEVEL = 0.01  # of the residual test, for it to overrule BIC on d
 MAY_WANDER, MOST_REVERSION = 30, 0.3  # the like bound for 1 - ar[1] - …, as n times it and as itself
 
 
@@ -32,8 +34,8 @@ def seasonal_part(series: Series, period: int) -> Structure:
     """
     both = Structure(1, 1, 1, 1, 0, 1, period)
     design = Trials(Specification(series, both, "constant")).search.design
-    start = points_at(np.array([[0.0, -0.5, 0.9, -0.5]]), both.shape)
-    point = descend(design, both, start, tolerance=1e-2, most_trials=QUICK_TRIALS)[0].point
+    start = points_at(SEASONAL_START.joined[None], both.shape)
+    point = descend(design, both, start, tolerance=ROUGH_TOLERANCE, most_trials=QUICK_TRIALS)[0].point
     memory = math.tanh(both.split(point).seasonal_ar[0])
     if memory > min(1 - SEASONAL_UNIT_ROOT / design.n, LASTING_SEASON):
         return Structure(D=1, Q=1, period=period)
@@ -56,7 +58,7 @@ def _restricted_deviance(ranking: Ranking) -> float:
 
 
 def _misfits(ranking: Ranking) -> bool:
-    return ranking.trials.leaves_structure(ranking.best, level=0.01)
+    return ranking.trials.leaves_structure(ranking.best, level=MISFIT_LEVEL)
 
 
 def _may_wander(ranking: Ranking) -> bool:

@@ -12,7 +12,7 @@ from service.domain.modelling.choice.unit_roots import UnitRoots
 from service.domain.modelling.estimation.estimate import Estimate
 from service.domain.modelling.estimation.search import Search
 from service.domain.modelling.specification import Specification
-from service.domain.modelling.structure import Structure
+from service.domain.processes.structure import Structure
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 

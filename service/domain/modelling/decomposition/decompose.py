@@ -25,6 +25,7 @@ from service.domain.series.transforms import apply
 
 FEWEST_VALUES = 6
 ROUNDING = 1e-7  # of the standard deviation
+SAME_STEP, KEEPS_COMING = 1.001, 5  # by judgement: steps within this ratio of the least, and so many, show a unit
 BAND_SHARE = 0.05  # of alpha: the chance that an ordinary value is outside its limits
 MADE_BY_GROWTH = ("trend_break", "variance_shift")
 LENIENCE = 4  # times alpha, for a test that only confirms another
@@ -75,7 +76,7 @@ def _grain(values: Floats) -> float:
     """The unit of counts or rounded readings: the least step if it keeps coming, or 1 for counts that are mostly 0."""
     steps = np.abs(values[1:] - values[:-1])
     least = float(steps.min(where=steps > 0, initial=math.inf))
-    if np.count_nonzero(steps < 1.001 * least) - np.count_nonzero(steps == 0) > 4:
+    if np.count_nonzero(steps < SAME_STEP * least) - np.count_nonzero(steps == 0) >= KEEPS_COMING:
         return least
     is_rare_count = 2 * np.count_nonzero(values) < len(values) and (values == np.rint(values)).all()
     return 1.0 if is_rare_count else 0.0

@@ -6,15 +6,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Kind = Literal["spike", "burst", "level_shift", "trend_break", "variance_shift", "flatline", "gap"]
-LASTING: tuple[Kind, ...] = ("level_shift", "trend_break", "variance_shift")
+EventKind = Literal["spike", "burst", "level_shift", "trend_break", "variance_shift", "flatline", "gap"]
+LASTING: tuple[EventKind, ...] = ("level_shift", "trend_break", "variance_shift")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
     """Something that the series' own seasons and noise do not explain. Positions count from 0, gaps included."""
 
-    kind: Kind
+    kind: EventKind
     start: int
     """The first position that it affects. A trend break is the ramp max(t - start, 0)."""
     peak: int
@@ -40,10 +40,10 @@ class Event:
 
 def excursion(start: int, stop: int, *, size: float, score: float, p_value: float) -> Event:
     """A spike or burst. Its peak is settled later, once the expected values are known."""
-    kind: Kind = "spike" if stop - start == 1 else "burst"
+    kind: EventKind = "spike" if stop - start == 1 else "burst"
     return Event(kind=kind, start=start, peak=start, stop=stop, size=size, score=score, p_value=p_value)
 
 
-def change(kind: Kind, at: int, *, size: float, score: float, p_value: float) -> Event:
+def change(kind: EventKind, at: int, *, size: float, score: float, p_value: float) -> Event:
     """A lasting change. How long it holds is settled later, once the others are known."""
     return Event(kind=kind, start=at, peak=at, stop=at + 1, size=size, score=score, p_value=p_value)

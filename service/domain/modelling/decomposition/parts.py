@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from service.domain.modelling.decomposition.event import LASTING, Event
 from service.domain.modelling.decomposition.excursions import Excursions, merged
-from service.domain.modelling.decomposition.lasting.changes import Trend, broken_trend, variance_shifts
+from service.domain.modelling.decomposition.lasting.changes import BrokenLevel, broken_trend, variance_shifts
 from service.domain.modelling.decomposition.prediction import expectations
 from service.domain.modelling.decomposition.robust import Observed, median_slope, usual_move
 from service.domain.modelling.decomposition.seasonal.patterns import (
@@ -37,7 +37,7 @@ class Parts(NamedTuple):
     errors: Floats  # there, divided by the widths
 
 
-def _trend(observed: Observed, everywhere: Floats, places: NDArray[np.intp], alpha: float) -> Trend:
+def _trend(observed: Observed, everywhere: Floats, places: NDArray[np.intp], alpha: float) -> BrokenLevel:
     """The level, its changes and the excursions about it. Each hides the other, so excursions are sought twice."""
     slope = median_slope(observed.values, observed.times)
     level = slope * everywhere
@@ -48,7 +48,7 @@ def _trend(observed: Observed, everywhere: Floats, places: NDArray[np.intp], alp
             calm[event.start : event.stop] = observed.values[event.start : event.stop]
     trend = broken_trend(replace(observed, values=calm), search.jumps, everywhere, alpha)
     if trend is None:
-        trend = Trend(level, [], [])
+        trend = BrokenLevel(level, [], [])
     else:
         search = Excursions(replace(observed, values=observed.values - trend.level[places]), alpha)
     visible = usual_move(search.calm, max(len(calm) // HORIZON, 1), USUAL)
@@ -61,7 +61,7 @@ def _trend(observed: Observed, everywhere: Floats, places: NDArray[np.intp], alp
     # What covers most of a series is no exception to it.
     while 2 * sum(event.stop - event.start for event in passing) > len(calm):
         passing.remove(max(passing, key=lambda event: event.stop - event.start))
-    return Trend(trend.level, changes, passing)
+    return BrokenLevel(trend.level, changes, passing)
 
 
 def _is_on_the_way(event: Event, shift: Event) -> bool:

@@ -6,9 +6,9 @@ import numpy as np
 
 from service.domain.modelling.decomposition.robust import quantile
 from service.domain.modelling.decomposition.tails import BODY
-from service.domain.modelling.normal_equations import slope, solve
 from service.domain.numerics.autoregression import cholesky, lagged_gram
 from service.domain.numerics.kernels import FLOAT, INT, MATRIX, VECTOR, Floats, kernel
+from service.domain.numerics.normal_equations import slope, solve
 
 MOST_LAGS, VALUES_PER_LAG = 12, 10
 SAMPLE = 20_000  # the latest values are enough for the coefficients

@@ -5,15 +5,16 @@ from typing import Literal
 
 import numpy as np
 
+from service.domain.columns import by_time
 from service.domain.gate import Alpha, gate
 from service.domain.modelling.decomposition.decompose import Decomposition, decompose_with_past
-from service.domain.modelling.decomposition.event import Event, Kind
+from service.domain.modelling.decomposition.event import Event, EventKind
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Analysis, Columns, Hidden, MaybeFloat, Note, result, table
 from service.domain.series.series import Series
 
-Place = str | float
-Verdict = Literal["normal", "anomalous", "stale", "unknown"]
+TimeOrPosition = str | float
+LatestVerdict = Literal["normal", "anomalous", "stale", "unknown"]
 FEW_VALUES = 20
 
 
@@ -21,15 +22,15 @@ FEW_VALUES = 20
 class EventRow:
     """One event. A place is a time or, without times, a position from 1."""
 
-    kind: Kind
+    kind: EventKind
     """What happened."""
     direction: Literal["up", "down"] | None
     """Which way the values, the slope or the variance went. Null for a gap."""
-    start: Place
+    start: TimeOrPosition
     """The first place that it affects."""
-    peak: Place
+    peak: TimeOrPosition
     """Where a spike or burst is furthest from what was expected; for the other kinds, their start."""
-    end: Place
+    end: TimeOrPosition
     """The last place that it affects. A lasting change holds until it is undone."""
     value: MaybeFloat
     """The value at `peak`."""
@@ -50,7 +51,7 @@ class EventRow:
 class Latest:
     """The newest value, judged against the values before it alone."""
 
-    time: Place
+    time: TimeOrPosition
     """Its time, or its position from 1."""
     anomalous: bool
     """Whether it is outside the limits, as an ordinary value is with a chance of `alpha` / 20 or less."""
@@ -70,7 +71,7 @@ class Latest:
 class Events(Analysis):
     """The events of a series, and whether its newest value is ordinary."""
 
-    verdict: Verdict
+    verdict: LatestVerdict
     """Of the newest value: `stale` if the series has stopped reporting, and `unknown` if there are no limits yet."""
     summary: str
     """The findings in plain words."""
@@ -108,16 +109,16 @@ class Events(Analysis):
         def ending(column: Floats, last: float) -> Floats:
             return np.append(column[:-1], last)
 
-        return {
-            "time": series.time or np.arange(1, len(series.values) + 1),
-            "value": series.values,
-            "expected": ending(expected, latest.expected),
-            "lower": ending(expected - margin, latest.lower),
-            "upper": ending(expected + margin, latest.upper),
-        }
+        return by_time(
+            series,
+            value=series.values,
+            expected=ending(expected, latest.expected),
+            lower=ending(expected - margin, latest.lower),
+            upper=ending(expected + margin, latest.upper),
+        )
 
 
-def _place(series: Series, position: int) -> Place:
+def _place(series: Series, position: int) -> TimeOrPosition:
     return series.time.label(position) if series.time else position + 1
 
 
@@ -184,7 +185,7 @@ def _latest(series: Series, past: Decomposition, alpha: float) -> Latest:
     )
 
 
-def _verdict(series: Series, latest: Latest) -> Verdict:
+def _verdict(series: Series, latest: Latest) -> LatestVerdict:
     if series.stale:
         return "stale"
     if math.isnan(latest.lower):
@@ -192,7 +193,7 @@ def _verdict(series: Series, latest: Latest) -> Verdict:
     return "anomalous" if latest.anomalous else "normal"
 
 
-def _summary(rows: tuple[EventRow, ...], latest: Latest, verdict: Verdict, timed: bool) -> str:
+def _summary(rows: tuple[EventRow, ...], latest: Latest, verdict: LatestVerdict, timed: bool) -> str:
     if rows:
         worst = rows[0]
         what = " ".join(filter(None, (worst.kind.replace("_", " "), worst.direction)))

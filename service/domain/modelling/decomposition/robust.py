@@ -99,6 +99,12 @@ def running_median(values: Floats, reach: int) -> Floats:
     return running_quantile(values, reach, 0.5)
 
 
+def column_medians(rows: Floats) -> Floats:
+    """Of the values that are not NaN; NaN for a column without any."""
+    ranked, counts, columns = np.sort(rows, axis=0), (rows == rows).sum(axis=0), np.arange(rows.shape[1])
+    return np.asarray((ranked[(counts - 1) // 2, columns] + ranked[counts // 2, columns]) / 2)
+
+
 def median_slope(values: Floats, times: Floats) -> float:
     """The median slope over a short span, which a few steps or bursts do not move."""
     span = max(len(values) // 8, 1)

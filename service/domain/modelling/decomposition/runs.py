@@ -13,14 +13,17 @@ from service.domain.numerics.kernels import Floats
 
 Positions = NDArray[np.intp]
 
+# The constants are judgements, checked by benchmarks/events.py.
 SHORTEST_FLATLINE = 6
+RECURRING = 0.75  # the share of a run that another must cover, a season away
 ORDINARY_RUNS = 4  # what happens this often is how the series behaves
 STANDS_OUT = 4.0  # times the length of an ordinary run
 BESIDE = 30  # values on each side of a run that say how often the series repeats itself there
 LEAST_MOVING = 0.25  # a series that changes at a smaller share of its steps is not stuck when it stands still
 FLATLINE_SHARE = 0.02  # of alpha; small, because repeats are taken to be independent and seldom quite are
 FEW_GAPS = 10  # up to this many are all reported
-LONG_WAIT = 10.0  # times the wait between irregular times that nine in ten stay under
+USUAL_GAP, USUAL_WAIT = 0.75, 0.9  # quantiles of the gaps' lengths, and of the waits between irregular times
+LONG_WAIT = 10.0  # times the usual wait
 
 
 def _runs(marked: NDArray[np.bool_]) -> tuple[Positions, Positions]:
@@ -33,7 +36,7 @@ def _recurs(starts: Positions, stops: Positions, run: int, periods: Sequence[flo
     """Whether most of a run is also within one run a season earlier or later, as a quiet weekend is."""
     start, stop = starts[run], stops[run]
     for shift in (sign * period for period in periods if period > stop - start for sign in (1, -1)):
-        if (np.minimum(stops, stop + shift) - np.maximum(starts, start + shift)).max() > 0.75 * (stop - start):
+        if (np.minimum(stops, stop + shift) - np.maximum(starts, start + shift)).max() > RECURRING * (stop - start):
             return True
     return False
 
@@ -78,13 +81,13 @@ def gaps(missing: NDArray[np.bool_]) -> list[Event]:
     lengths = (stops - starts).astype(np.float64)
     longest = np.argsort(-lengths, kind="stable")[:FEW_GAPS]
     if len(lengths) > FEW_GAPS:
-        longest = longest[lengths[longest] >= STANDS_OUT * quantile(lengths, 0.75)]
+        longest = longest[lengths[longest] >= STANDS_OUT * quantile(lengths, USUAL_GAP)]
     return [_gap(int(starts[run]), int(stops[run]), float(lengths[run])) for run in longest]
 
 
 def silences(times: Floats) -> list[Event]:
     """The gaps of irregular times: unusually long waits, which are given in usual waits."""
     waits = times[1:] - times[:-1]
-    long = np.flatnonzero(waits > LONG_WAIT * quantile(waits, 0.9))
+    long = np.flatnonzero(waits > LONG_WAIT * quantile(waits, USUAL_WAIT))
     longest = long[np.argsort(-waits[long], kind="stable")[:FEW_GAPS]].tolist()
     return [_gap(at + 1, at + 1, float(round(waits[at] - 1))) for at in longest]

@@ -4,21 +4,23 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from service.advice import Advice
-from service.domain.analyses.acf import Acf, acf
-from service.domain.analyses.spectrum import Spectrum, spectrum
+from service.domain.analyses.acf import Acf, AcfRow, acf
+from service.domain.analyses.spectrum import Peak, Spectrum, spectrum
 from service.domain.analyses.volatility import Volatility, volatility
 from service.domain.gate import Alpha, gate
+from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.unit_roots import LONGEST_TESTED
 from service.domain.modelling.decomposition.report import EventRow, event_rows
 from service.domain.modelling.diagnosis.evidence import Evidence, evidence
-from service.domain.modelling.diagnosis.stages import Process, Stages, investigate
+from service.domain.modelling.diagnosis.stages import ProcessKind, Stages, investigate
 from service.domain.modelling.diagnosis.summary import headline, next_step, summary
 from service.domain.modelling.remarks import choice_notes, event_notes
-from service.domain.modelling.structure import Order
 from service.domain.processes.model import Model
+from service.domain.processes.structure import Order
 from service.domain.results import Analysis, Hidden, Note, result, table
 from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
+from service.errors import Unanswerable
 
 
 class Views(NamedTuple):
@@ -35,7 +37,7 @@ class Views(NamedTuple):
 class Diagnosis(Analysis):
     """The kind of process behind a series."""
 
-    process: Process
+    process: ProcessKind
     """The kind of process, between any events; `unclear` where the evidence is thin or the model fails its checks."""
     headline: str
     """The verdict in a few words, for a title."""
@@ -58,7 +60,8 @@ class Diagnosis(Analysis):
     seasonal_period: int | None
     """The shortest of them, to the nearest step."""
     events: tuple[EventRow, ...]
-    """What happened, worst first, as `events` gives it for the series with `suggested_transform`."""
+    """What happened, worst first: what `events` finds with `suggested_transform`, but without the logarithm in its
+    values and sizes if the diagnosis took that itself."""
     suggested_transform: tuple[str, ...]
     """The whole `transform` with which `fit` gives this model: those that were sent, and `log` if it was taken."""
     stationary_transform: tuple[str, ...]
@@ -77,17 +80,31 @@ class Diagnosis(Analysis):
     def event_table(self) -> tuple[EventRow, ...]:
         return self.events
 
-    def views(self) -> Views:
-        """Raises `Unanswerable` where nothing is left to look at, as of an exact line."""
-        stages = self._stages
-        steps = [step for step in _to_stationary(stages) if not step.startswith("diff:")]  # a season is to be seen
-        if stages.periods and not steps:
-            steps = ["detrend"]
-        rest = prepare(replace(stages.series, given_periods=stages.periods), steps)
-        # Squares are evidence only where the values themselves are uncorrelated.
-        is_noise = self.process in ("white_noise", "weak_white_noise", "random_walk")
-        sizes = volatility(rest, alpha=self.alpha) if is_noise else None
-        return Views(rest, tuple(steps), acf(rest, None, self.alpha), spectrum(rest, self.alpha), sizes)
+    @table("acf")
+    def acf_table(self) -> tuple[AcfRow, ...]:
+        """Of the series without the model's plain differences or trend. A season is left in, to be seen."""
+        return views.acf.rows if (views := self.views()) else ()
+
+    @table("peaks")
+    def peak_table(self) -> tuple[Peak, ...]:
+        """Of the same series' periodogram."""
+        return views.spectrum.rows if (views := self.views()) else ()
+
+    def views(self) -> Views | None:
+        """None where nothing is left to look at, as of an exact line."""
+        found = attempt(_views, self._stages)
+        return None if isinstance(found, Unanswerable) else found
+
+
+def _views(stages: Stages) -> Views:
+    steps = [step for step in _to_stationary(stages) if not step.startswith("diff:")]
+    if stages.periods and not steps:
+        steps = ["detrend"]
+    rest, alpha = prepare(replace(stages.series, given_periods=stages.periods), steps), stages.alpha
+    # Squares are evidence only where the values themselves are uncorrelated.
+    is_noise = stages.process in ("white_noise", "weak_white_noise", "random_walk")
+    sizes = volatility(rest, alpha=alpha) if is_noise else None
+    return Views(rest, tuple(steps), acf(rest, None, alpha), spectrum(rest, alpha), sizes)
 
 
 def _to_stationary(stages: Stages) -> list[str]:

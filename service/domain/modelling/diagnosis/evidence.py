@@ -8,7 +8,7 @@ from service.domain.results import result
 from service.errors import Unanswerable
 
 NO_MODEL = "No model was fitted, so there are no residuals to test."
-Outcome = HypothesisTest | Unanswerable | str  # a test, or the reason that there is none
+TestOrReason = HypothesisTest | Unanswerable | str  # a test, or the reason that there is none
 
 
 @result
@@ -36,14 +36,14 @@ class Evidence:
     """The outcome in one plain sentence, or the reason that there is none."""
 
 
-def _row(name: str, test: Outcome, alpha: float) -> Evidence:
+def _row(name: str, test: TestOrReason, alpha: float) -> Evidence:
     if not isinstance(test, HypothesisTest):
         return Evidence(name, None, None, None, None, alpha, None, None, str(test))
     p = test.p_value, test.log10_p_value, test.p_value_kind
     return Evidence(name, test.statistic, *p, alpha, test.reject, test.null_hypothesis, test.conclusion)
 
 
-def _seasonality(stages: Stages) -> Outcome:
+def _seasonality(stages: Stages) -> TestOrReason:
     if not (seasons := stages.decomposition.seasons):
         return "No period stood out to be tested."
     season = max(seasons, key=lambda season: season.share)
@@ -51,7 +51,7 @@ def _seasonality(stages: Stages) -> Outcome:
     return HypothesisTest(*outcome(season.statistic, season.p, stages.alpha, null, finding))
 
 
-def _robust(test: Outcome) -> Outcome:
+def _robust(test: TestOrReason) -> TestOrReason:
     return test.robust if isinstance(test, Portmanteau) else test
 
 
@@ -59,7 +59,7 @@ def evidence(stages: Stages) -> tuple[Evidence, ...]:
     alpha, checked = stages.alpha, stages.check
     raw = attempt(ljung_box, stages.sent, None, 0, "ljung_box", alpha)
     left = checked.residual_test if checked else NO_MODEL
-    tests: dict[str, Outcome] = {
+    tests: dict[str, TestOrReason] = {
         "ljung_box": raw,
         "robust_ljung_box": _robust(raw),
         "adf": stages.unit_roots.adf,

@@ -13,12 +13,12 @@ from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.lazy import lazy
 from service.domain.modelling.logarithm import wants_log
 from service.domain.modelling.remarks import CLOSE_CALL
-from service.domain.modelling.structure import Structure
+from service.domain.processes.structure import Structure
 from service.domain.series.series import Series
 from service.domain.series.transforms import apply
 from service.errors import Unanswerable
 
-Process = Literal[
+ProcessKind = Literal[
     "white_noise",
     "weak_white_noise",
     "ar",
@@ -86,7 +86,7 @@ class Stages:
         return self.check.doubt
 
     @lazy
-    def process(self) -> Process:
+    def process(self) -> ProcessKind:
         """What the series is between its events."""
         if self.periods:
             return "seasonal"

@@ -12,6 +12,7 @@ from service.domain.processes.model import Model
 
 SLOW_RETURN = 10  # times in the series; a shock that fades more slowly cannot be told from one that lasts
 SHARP_PEAK = 3  # times the lowest density before it
+LEAST_SWINGS, ALTERNATING = 3, 0.45  # a cycle comes this often in the series, and its frequency is below a zigzag's
 FAINT = 0.01  # a season's share of the variance
 DOUBTS = {
     "short": f"There are too few values to name a process: that takes at least {SHORTEST}, and better 100.",
@@ -105,7 +106,7 @@ def _cycle(stages: Stages, fitted: FittedModel) -> list[str]:
     rises = density > SHARP_PEAK * np.minimum.accumulate(density)  # a slow drift may give frequency 0 a peak of its own
     top = int(np.where(rises, density, 0).argmax())
     stands_out = density[top] > max(density[0] / 2, SHARP_PEAK * density[-1])
-    if not (stands_out and 3 / stages.series.n < frequency[top] < 0.45):
+    if not (stands_out and LEAST_SWINGS / stages.series.n < frequency[top] < ALTERNATING):
         return []
     length = span(stages.series, 1 / frequency[top])
     return [f"It swings in cycles of {length} on average, but their timing drifts, so they are not a season."]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from service.domain.deadline import checkpoint
 from service.domain.modelling.estimation.filter import (
     SAMPLE,
-    Gaps,
+    GapMask,
     Sample,
     SampleFields,
     concentrate,
@@ -19,11 +19,11 @@ from service.domain.modelling.estimation.filter import (
 )
 from service.domain.modelling.estimation.polynomials import SHAPE
 from service.domain.modelling.estimation.start_up import UnknownStarts, unknown_starts
-from service.domain.modelling.normal_equations import solve
-from service.domain.modelling.structure import Shape, Structure, differenced, differencing
 from service.domain.numerics.kernels import FLOAT, INT, Floats, kernel
+from service.domain.numerics.normal_equations import solve
 from service.domain.numerics.optimiser import DESCENTS, DescentFields, Descents, Minimum, advance, stencils
 from service.domain.numerics.packs import PACK
+from service.domain.processes.structure import ArmaShape, Structure, differenced, differencing
 from service.domain.series.inverses import interpolated
 from service.errors import Unanswerable
 
@@ -57,7 +57,7 @@ def innovations(sample: Sample, structure: Structure, point: Floats, rows: Float
     return Innovations(errors, variances, log_variances)
 
 
-def sample_of(columns: Floats, gaps: Gaps, lags: tuple[int, ...]) -> tuple[Sample, UnknownStarts]:
+def sample_of(columns: Floats, gaps: GapMask, lags: tuple[int, ...]) -> tuple[Sample, UnknownStarts]:
     """`columns` are differenced at `lags`, and `gaps` are those of the values before that."""
     starts, later = unknown_starts(gaps, lags), gaps[sum(lags) :]
     n = len(later) - int(np.count_nonzero(later))
@@ -78,7 +78,7 @@ def _cross_products(sample: Sample, rows: Floats) -> Floats:
 
 @kernel(DESCENTS, FLOAT, INT, INT, SHAPE, SAMPLE)
 def _descend(
-    descents: DescentFields, tolerance: float, most_trials: int, rounds: int, shape: Shape, sample: SampleFields
+    descents: DescentFields, tolerance: float, most_trials: int, rounds: int, shape: ArmaShape, sample: SampleFields
 ) -> bool:
     """Whether all have ended within so many rounds."""
     for _ in range(rounds):

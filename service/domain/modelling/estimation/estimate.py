@@ -16,12 +16,14 @@ from service.domain.modelling.estimation.search import (
     descend,
 )
 from service.domain.modelling.lazy import lazy
-from service.domain.modelling.structure import Factors, Structure
 from service.domain.numerics.kernels import Floats
 from service.domain.numerics.optimiser import Minimum, derivatives, hessian_stencil, inverse_hessian
+from service.domain.processes.structure import Factors, Structure
 from service.errors import Unanswerable
 
 HESSIAN_STEP = 2e-4
+# How near 1 an MA partial autocorrelation counts as 1. Near there the estimate errs by about 1 / n.
+ON_CIRCLE, ON_CIRCLE_TIMES_N = 1e-3, 0.1
 ROUGH_TOLERANCE = 1e-2  # in log likelihood
 MOST_ROUNDS, ROUND_GAIN = 6, 5e-3  # of a wide design's alternation, and the log likelihood that earns another
 
@@ -80,7 +82,7 @@ class Estimate:
     @property
     def on_boundary(self) -> Factors:
         """Which MA parameters put a root on the unit circle, as nearly as the series can tell."""
-        pinned = 1 - np.abs(np.sin(self.point)) < min(1e-3, 0.1 / self.design.n)
+        pinned = 1 - np.abs(np.sin(self.point)) < min(ON_CIRCLE, ON_CIRCLE_TIMES_N / self.design.n)
         return self.structure.split(np.where(self.structure.is_autoregressive, False, pinned))
 
     @lazy

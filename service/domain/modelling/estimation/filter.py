@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.domain.modelling.estimation.polynomials import SHAPE, expand
-from service.domain.modelling.structure import Shape
 from service.domain.numerics.kernels import BOOL, FLOAT, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, Floats, kernel
 from service.domain.numerics.packs import (
     PACK,
@@ -29,8 +28,9 @@ from service.domain.numerics.packs import (
     sqrt,
     store,
 )
+from service.domain.processes.structure import ArmaShape
 
-Gaps = NDArray[np.bool_]
+GapMask = NDArray[np.bool_]
 GAPS = numba.types.Array(BOOL, 1, "C", readonly=True)
 
 # A state variance, in innovation variances, that counts as zero. Points in two packs may settle at different steps,
@@ -41,14 +41,14 @@ EXACT_FIT = 1e-26  # the least residual variance, for values of variance 1
 NOT_QUITE_ZERO = 1e-100
 
 
-SampleFields = tuple[Floats, Gaps, Floats, int, int]
+SampleFields = tuple[Floats, GapMask, Floats, int, int]
 
 
 class Sample(NamedTuple):
     """What the filter runs over."""
 
     columns: Floats  # a row for each regressor, then the response, all differenced
-    gaps: Gaps
+    gaps: GapMask
     differencing: Floats  # c in 1 - c[1] z - …; empty without gaps, when only the differences matter
     n: int  # the steps that count in the likelihood
     unknown_starts: int  # the first rows stand for missing start-up values, and are integrated out
@@ -157,7 +157,7 @@ def _sweep_unrolled(size: int, count: int, model: _Model, sample: SampleFields, 
 
 @kernel(MATRIX, SHAPE, SAMPLE, MATRIX, OUT_MATRIX, OUT_VECTOR)
 def run_filter(
-    points: Floats, shape: Shape, sample: SampleFields, mix: Floats, errors: Floats, variances: Floats
+    points: Floats, shape: ArmaShape, sample: SampleFields, mix: Floats, errors: Floats, variances: Floats
 ) -> tuple[Floats, Floats]:
     """In packs: the upper cross-products of the columns' scaled innovations, and the sum of their log variances.
 
@@ -217,7 +217,7 @@ def concentrate(gram: Floats, log_variances: Floats, sample: SampleFields, losse
 
 
 @kernel(MATRIX, SHAPE, SAMPLE)
-def profile(points: Floats, shape: Shape, sample: SampleFields) -> tuple[Floats, Floats]:
+def profile(points: Floats, shape: ArmaShape, sample: SampleFields) -> tuple[Floats, Floats]:
     """Filter and `concentrate`. For each point, the loss and the triangle of eliminated cross-products."""
     count, nothing = len(sample[0]), np.empty((0, PACK))
     losses, triangles = np.empty(len(points)), np.empty((len(points), count, count))

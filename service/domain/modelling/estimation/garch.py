@@ -9,7 +9,7 @@ import numpy as np
 from service.domain.deadline import checkpoint
 from service.domain.modelling.estimation.design import Design
 from service.domain.modelling.estimation.estimate import Estimate, hessian_steps
-from service.domain.modelling.estimation.filter import GAPS, Gaps, run_filter
+from service.domain.modelling.estimation.filter import GAPS, GapMask, run_filter
 from service.domain.modelling.estimation.polynomials import coefficients_at
 from service.domain.modelling.estimation.search import SEARCH_VALUES
 from service.domain.modelling.lazy import lazy
@@ -42,7 +42,7 @@ class Garch(NamedTuple):
 
 
 @kernel(MATRIX, GAPS, MATRIX, FLOAT, OUT_VECTOR)
-def _recurse(errors: Floats, gaps: Gaps, garch: Floats, backcast: float, variances: Floats) -> Floats:
+def _recurse(errors: Floats, gaps: GapMask, garch: Floats, backcast: float, variances: Floats) -> Floats:
     """In packs, the sums of log h, of e^2 / h, and of log(1 + e^2 / (h (df - 2))).
 
     `variances` receives the first point's h, and the next one after them.

@@ -9,10 +9,10 @@ import math
 import numba
 import numpy as np
 
-from service.domain.modelling.structure import Shape
 from service.domain.numerics.kernels import INT, MATRIX, OUT_MATRIX, Floats, kernel
 from service.domain.numerics.levinson import step_down, step_up
 from service.domain.numerics.packs import PACK, aligned_zeros, load, spread, store
+from service.domain.processes.structure import ArmaShape
 
 SHAPE = numba.types.UniTuple(INT, 5)
 MAX_VARIANCE = 1e12  # of the AR part; beyond it the initial covariance is lost to rounding
@@ -20,7 +20,7 @@ EDGE = 0.9999  # the largest partial autocorrelation of a starting point
 
 
 @kernel(MATRIX, SHAPE)
-def _factors(points: Floats, shape: Shape) -> tuple[Floats, Floats]:
+def _factors(points: Floats, shape: ArmaShape) -> tuple[Floats, Floats]:
     """In packs: the partial autocorrelations, and each polynomial's c in 1 - c[1] z - …. Spares repeat a point."""
     partials, factors = np.empty((points.shape[1], PACK)), np.empty((points.shape[1], PACK))
     first = 0
@@ -38,7 +38,7 @@ def _factors(points: Floats, shape: Shape) -> tuple[Floats, Floats]:
 
 
 @kernel(MATRIX, SHAPE)
-def coefficients_at(points: Floats, shape: Shape) -> Floats:
+def coefficients_at(points: Floats, shape: ArmaShape) -> Floats:
     """The coefficients of the four polynomials, with the model object's signs, at each row of `points`."""
     found = np.empty(points.shape)
     for row in range(len(points)):
@@ -51,7 +51,7 @@ def coefficients_at(points: Floats, shape: Shape) -> Floats:
 
 
 @kernel(MATRIX, SHAPE)
-def points_at(coefficients: Floats, shape: Shape) -> Floats:
+def points_at(coefficients: Floats, shape: ArmaShape) -> Floats:
     """The inverse of `coefficients_at`. A root on or inside the unit circle is moved to just outside it."""
     points = coefficients.copy()
     for point in points:
@@ -69,7 +69,7 @@ def points_at(coefficients: Floats, shape: Shape) -> Floats:
 
 
 @kernel(MATRIX, SHAPE, INT)
-def first_inverses(points: Floats, shape: Shape, n: int) -> Floats:
+def first_inverses(points: Floats, shape: ArmaShape, n: int) -> Floats:
     """Guesses at the inverse Hessian: a value has information 1 - tanh^2 about an AR axis, and 1 about an MA one."""
     inverses = np.zeros((len(points), points.shape[1], points.shape[1]))
     first = 0
@@ -129,7 +129,7 @@ def _autocovariances(pure: Floats, weights: Floats, lags: int) -> Floats:
 
 
 @kernel(MATRIX, SHAPE, INT)
-def expand(points: Floats, shape: Shape, size: int) -> tuple[Floats, Floats, Floats]:
+def expand(points: Floats, shape: ArmaShape, size: int) -> tuple[Floats, Floats, Floats]:
     """In packs: the multiplied AR and MA coefficients padded past `size`, and the filter's stationary state covariance.
 
     The covariance is an upper triangle, in rows of `size` + 1.

@@ -13,9 +13,9 @@ import numpy as np
 from service.domain.modelling.estimation import starts
 from service.domain.modelling.estimation.design import NO_POINT, Design
 from service.domain.modelling.estimation.polynomials import first_inverses
-from service.domain.modelling.structure import Structure
 from service.domain.numerics.kernels import Floats
 from service.domain.numerics.optimiser import Descents, Minimum
+from service.domain.processes.structure import Structure
 
 SEARCH_VALUES = 20_000  # starts are compared on at most this many values
 SEASONAL_SEARCH_VALUES = 2_500  # a seasonal filter costs more, by the square of the period

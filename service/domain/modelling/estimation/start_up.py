@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.domain.modelling.estimation.filter import Gaps
-from service.domain.modelling.structure import differenced
+from service.domain.modelling.estimation.filter import GapMask
 from service.domain.numerics.kernels import Floats
 from service.domain.processes import arma
+from service.domain.processes.structure import differenced
 
 
 class UnknownStarts(NamedTuple):
@@ -27,7 +27,7 @@ class UnknownStarts(NamedTuple):
     log_jacobian: float
 
 
-def unknown_starts(gaps: Gaps, lags: tuple[int, ...]) -> UnknownStarts:
+def unknown_starts(gaps: GapMask, lags: tuple[int, ...]) -> UnknownStarts:
     start_up = sum(lags)
     missing = np.flatnonzero(gaps[:start_up])
     if not len(missing):

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from service.domain.modelling.estimation.polynomials import SHAPE, coefficients_at, points_at
-from service.domain.modelling.structure import Shape, Structure
 from service.domain.numerics.kernels import BOOL, MATRIX, VECTOR, Floats, kernel
+from service.domain.processes.structure import ArmaShape, Structure
 
 LONG = 10_000
 TINY = 50  # up to this length the corners of the space are starts too
@@ -43,7 +43,7 @@ class Family(NamedTuple):
 
 
 @kernel(VECTOR, SHAPE, MATRIX, MATRIX, BOOL)
-def _products(known: Floats, shape: Shape, ar: Floats, ma: Floats, seasonal: bool) -> Floats:
+def _products(known: Floats, shape: ArmaShape, ar: Floats, ma: Floats, seasonal: bool) -> Floats:
     """The coefficients of a model times each row of factors, on its plain or its seasonal polynomials."""
     products = np.zeros((len(ma), len(known) + ar.shape[1] + ma.shape[1]))
     source = target = 0

@@ -11,6 +11,7 @@ from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.remarks import span
 from service.domain.modelling.seasons.find import find_seasons
 from service.domain.processes import arma
+from service.domain.processes.structure import LONGEST_SEASONAL
 from service.domain.results import Note
 from service.domain.series.series import Series
 from service.errors import listed
@@ -21,7 +22,6 @@ NEAR_REAL = 0.05  # the angle of a root, in radians
 NEAR_INTEGRATED = 0.999  # alpha + beta
 VALUES_PER_PARAMETER = 5
 ALMOST_DETERMINISTIC = 1e-5  # sigma, as a share of what the differences and terms leave
-LONGEST_ADVISED_SEASON = 24
 SEASON_WINDOW, ECHO_WINDOW, LONGEST_ECHO = 50_000, 2_000, 400
 ECHO = 3.3  # standard errors: noise passes this at one of 400 lags about one time in six
 
@@ -124,7 +124,7 @@ def season_left(fitted: FittedModel, test: Portmanteau | None) -> list[Note]:
     if not seasons:
         return []
     period = seasons[0].period
-    if period == int(period) and period <= LONGEST_ADVISED_SEASON and not fitted.structure.is_seasonal:
+    if period == int(period) and period <= LONGEST_SEASONAL and not fitted.structure.is_seasonal:
         advice = Advice("Add a seasonal part", {"seasonal_order": (0, 1, 1), "period": period})
     else:
         periods = sorted({*fitted.periods, *(season.period for season in seasons)})

@@ -6,8 +6,8 @@ from service.domain.modelling.choice.cycles import cycles
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.seasons.find import find_seasons
 from service.domain.modelling.specification import Specification
-from service.domain.modelling.structure import Order, Structure
 from service.domain.modelling.terms import regressor_terms, trend_terms
+from service.domain.processes.structure import Order, Structure
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 

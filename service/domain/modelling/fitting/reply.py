@@ -10,8 +10,8 @@ from service.domain.modelling.choice.choose import Choice
 from service.domain.modelling.decomposition.report import EventRow
 from service.domain.modelling.fitted import Criteria, FittedModel, NoiseKind
 from service.domain.modelling.prediction import in_forecast_units
-from service.domain.modelling.structure import ORDER_COLUMNS, Order
 from service.domain.processes.model import Model
+from service.domain.processes.structure import ORDER_COLUMNS, Order
 from service.domain.results import Analysis, Columns, GappedArray, Hidden, MaybeFloat, result, table
 from service.domain.series.series import Series
 from service.errors import Unanswerable, listed

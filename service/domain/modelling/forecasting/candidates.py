@@ -10,7 +10,7 @@ from scipy import special
 from service.domain.deadline import checkpoint
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.fitted import FittedModel
-from service.domain.modelling.forecasting.combination import REACH, Candidate, Outlook
+from service.domain.modelling.forecasting.combination import REACH, Member, Outlook
 from service.domain.modelling.forecasting.members.past import Past
 from service.domain.modelling.forecasting.members.recipes import MANY_VALUES, Recipe, project
 from service.domain.modelling.terms import Intervention
@@ -24,14 +24,14 @@ ONE_VOTE_AT, FEWEST_VOTES, MOST_VOTES = 120, 0.4, 3.0
 SHORTEST_TRIAL, LONGEST_TRIAL = 6, 48  # steps, unless a season is longer
 
 
-class Trials(NamedTuple):
+class TrialPlan(NamedTuple):
     """Where the models are tried, and how far ahead. Neither depends on the horizon that was asked for."""
 
     origins: tuple[int, ...]
     steps: int
 
     @classmethod
-    def within(cls, count: int, period: float) -> "Trials":
+    def within(cls, count: int, period: float) -> "TrialPlan":
         """In the later half of the values."""
         steps = max(round(period), min(max(count // 8, SHORTEST_TRIAL), LONGEST_TRIAL))
         steps = max(min(steps, count // 5), 2)
@@ -48,7 +48,7 @@ def _end_to_end(outlooks: Sequence[Outlook | Unanswerable]) -> Outlook | None:
     return Outlook(*np.hstack(made)) if made and len(made) == len(outlooks) else None
 
 
-def simple_candidates(recipes: Sequence[Recipe], past: Past, horizon: int, trials: Trials) -> list[Candidate]:
+def simple_candidates(recipes: Sequence[Recipe], past: Past, horizon: int, trials: TrialPlan) -> list[Member]:
     """Those of the recipes that can be fitted. A trial keeps the ARMA parameters and estimates the rest afresh."""
     count, found = len(past.values), []
     whole, earlier = past.until(count, horizon), {origin: past.until(origin, trials.steps) for origin in trials.origins}
@@ -63,7 +63,7 @@ def simple_candidates(recipes: Sequence[Recipe], past: Past, horizon: int, trial
             continue
         point = made.model.estimate.point
         found.append(
-            Candidate(
+            Member(
                 name=recipe.name,
                 scale=past.scale,
                 outlook=past.outlook(count, made.mean, made.std_dev),
@@ -89,10 +89,10 @@ def _votes(fitted: FittedModel) -> float:
     return min(max((fitted.series.n / ONE_VOTE_AT) ** 2, FEWEST_VOTES), MOST_VOTES)
 
 
-def chosen_candidate(fitted: FittedModel, values: Floats, unit: float, horizon: int, trials: Trials) -> Candidate:
+def chosen_candidate(fitted: FittedModel, values: Floats, unit: float, horizon: int, trials: TrialPlan) -> Member:
     """`values` are in the forecast's units times `unit`. After transforms other than a logarithm, it has no record."""
     series, inverses = fitted.series, fitted.series.origin.inverses
-    candidate = Candidate(
+    candidate = Member(
         name=fitted.model.name,
         scale="logarithms" if Logarithm in map(type, inverses) else "values",
         outlook=_outlook(fitted, horizon, unit),

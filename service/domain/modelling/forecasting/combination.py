@@ -39,7 +39,7 @@ class Outlook(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Candidate:
+class Member:
     """A model's forecast, with its record."""
 
     name: str
@@ -88,7 +88,7 @@ def _shares(weights: Floats) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def weigh(candidates: Sequence[Candidate], truth: Floats, count: int) -> Weights:
+def weigh(candidates: Sequence[Member], truth: Floats, count: int) -> Weights:
     """A model must do well both one step ahead and in the trials."""
     doubt = min(TELLING / count, 1.0) ** 4
     votes = [one.votes for one in candidates] * _merits(
@@ -110,7 +110,7 @@ def pool(outlooks: Sequence[Outlook], weights: Weights) -> Outlook:
     return Outlook(center, np.hypot(weights.spread @ below, between), np.hypot(weights.spread @ above, between))
 
 
-def trial_errors(candidates: Sequence[Candidate], weights: Weights, truth: Floats) -> Floats:
+def trial_errors(candidates: Sequence[Member], weights: Weights, truth: Floats) -> Floats:
     """Those of the pooled trial forecasts, each in the standard errors of its side."""
     center, spread = (shares[[one.trials is not None for one in candidates]] for shares in weights)
     if not center.any() or not spread.any():

@@ -8,19 +8,25 @@ import numpy as np
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.choose import Choice
 from service.domain.modelling.forecasting.allowance import FOR_A_COMBINATION, FOR_ONE_MODEL, widening
-from service.domain.modelling.forecasting.candidates import Trials, chosen_candidate, simple_candidates
-from service.domain.modelling.forecasting.combination import REACH, Candidate, Outlook, pool, trial_errors, weigh
-from service.domain.modelling.forecasting.limits import TAIL_DF, Limits, amount_limits, continuous_limits, count_limits
+from service.domain.modelling.forecasting.candidates import TrialPlan, chosen_candidate, simple_candidates
+from service.domain.modelling.forecasting.combination import REACH, Member, Outlook, pool, trial_errors, weigh
+from service.domain.modelling.forecasting.limits import (
+    TAIL_DF,
+    Interval,
+    amount_limits,
+    continuous_limits,
+    count_limits,
+)
 from service.domain.modelling.forecasting.members.recipes import FOR_RARE_VALUES, recipes
 from service.domain.modelling.forecasting.members.scales import Scale
 from service.domain.modelling.forecasting.reply import WeightedModel
-from service.domain.modelling.forecasting.simple import formula, naive
+from service.domain.modelling.forecasting.simple import formula, may_be_chance, naive
 from service.domain.modelling.forecasting.subject import ENOUGH, FEWEST_FOR_MODELS, Subject, ValueKind
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 
-Method = Literal["formula", "naive", ValueKind]
+ForecastMethod = Literal["formula", "naive", ValueKind]
 
 REGRESSION_ROUNDING = 100  # times the values' own
 
@@ -29,7 +35,7 @@ REGRESSION_ROUNDING = 100  # times the values' own
 class Ensemble:
     """A forecast before a level is chosen for its intervals. `outlook` is in the forecast's units times `unit`."""
 
-    method: Method
+    method: ForecastMethod
     outlook: Outlook
     unit: float
     models: tuple[WeightedModel, ...]
@@ -44,7 +50,7 @@ class Ensemble:
         with np.errstate(over="ignore"):
             return self.outlook.center / self.unit
 
-    def limits(self, alpha: float) -> Limits:
+    def limits(self, alpha: float) -> Interval:
         with np.errstate(over="ignore", invalid="ignore"):
             if self.method == "counts":
                 return count_limits(Outlook(*np.array(self.outlook) / self.unit), alpha, self.is_binary)
@@ -52,7 +58,7 @@ class Ensemble:
                 lower, upper = amount_limits(self.outlook, alpha)
             else:
                 lower, upper = continuous_limits(self.outlook, alpha, self.trial_errors, self.df)
-            return Limits(lower / self.unit, upper / self.unit)
+            return Interval(lower / self.unit, upper / self.unit)
 
 
 def _alone(name: str, scale: Scale = "values") -> tuple[WeightedModel]:
@@ -61,6 +67,8 @@ def _alone(name: str, scale: Scale = "values") -> tuple[WeightedModel]:
 
 def _by_formula(subject: Subject) -> Ensemble | None:
     history, horizon, unit = subject.history, subject.horizon, subject.unit
+    if may_be_chance(history.values):
+        return None
     effect, ahead = np.split(subject.plain_effect, [len(subject.values)])
     rounding = history.resolution * unit * (REGRESSION_ROUNDING if history.regressors else 1)
     periods = tuple(season.period for season in subject.seasons)
@@ -85,7 +93,7 @@ def _naively(subject: Subject) -> Ensemble:
     return Ensemble(method="naive", outlook=outlook, unit=subject.unit, models=models, df=df)
 
 
-def _candidates(subject: Subject, trials: Trials) -> list[Candidate]:
+def _candidates(subject: Subject, trials: TrialPlan) -> list[Member]:
     history, horizon, found = subject.history, subject.horizon, []
     if past := subject.past:
         usual = recipes(past.periods, history.periods, history.n, subject.is_straight)
@@ -103,7 +111,7 @@ def _by_models(subject: Subject) -> Ensemble | None:
     count = subject.history.n
     if count < FEWEST_FOR_MODELS:
         return None
-    trials = Trials.within(len(subject.values), min(subject.pattern_periods, default=1))
+    trials = TrialPlan.within(len(subject.values), min(subject.pattern_periods, default=1))
     if not (candidates := _candidates(subject, trials)):
         return None
     truth = trials.truth(subject.values)

@@ -81,7 +81,12 @@ def _crossing(rows: tuple[ForecastRow, ...], last: float, threshold: float) -> C
         return None
 
     return Crossing(
-        threshold=threshold, direction=direction, mean=first("mean"), lower=first("lower"), upper=first("upper")
+        threshold=threshold,
+        direction=direction,
+        above=last > threshold,
+        mean=first("mean"),
+        lower=first("lower"),
+        upper=first("upper"),
     )
 
 
@@ -96,12 +101,13 @@ def _summary(rows: tuple[ForecastRow, ...], alpha: float, crossing: Crossing | N
         return f"The forecast for {_when(last)} is {last.mean:.6g} ({limits})."
     is_up, threshold = crossing.direction == "up", f"{crossing.threshold:.12g}"
     earliest, latest = (crossing.upper, crossing.lower) if is_up else (crossing.lower, crossing.upper)
+    opening = f"The series is already above {threshold}. The forecast" if crossing.above else "The forecast"
     if crossing.mean is None:
         but = f", but it could from {_when(earliest)}" if earliest else ""
-        return f"The forecast does not {'rise' if is_up else 'fall'} to {threshold} by {_when(rows[-1])}{but}."
+        return f"{opening} does not {'rise' if is_up else 'fall'} to {threshold} by {_when(rows[-1])}{but}."
     end = f"and {_when(latest)} at the latest" if latest else f"and perhaps not by {_when(rows[-1])}"
     return (
-        f"The forecast {'rises' if is_up else 'falls'} to {threshold} at {_when(crossing.mean)}: "
+        f"{opening} {'rises' if is_up else 'falls'} to {threshold} at {_when(crossing.mean)}: "
         f"{_when(earliest or crossing.mean)} at the earliest, {end}."
     )
 

@@ -16,7 +16,7 @@ FURTHEST_SEEN = 0.01  # a smaller tail of the trial errors holds too few to meas
 NARROWEST, WIDEST = 0.75, 4.0  # how far the trials may move a limit, as a multiple
 
 
-class Limits(NamedTuple):
+class Interval(NamedTuple):
     lower: Floats
     upper: Floats
 
@@ -25,7 +25,7 @@ def _quantile(tail: float, df: float) -> float:
     return -TAIL_SCALE * float(special.stdtrit(df, tail))
 
 
-def continuous_limits(outlook: Outlook, alpha: float, trial_errors: Floats, df: float = TAIL_DF) -> Limits:
+def continuous_limits(outlook: Outlook, alpha: float, trial_errors: Floats, df: float = TAIL_DF) -> Interval:
     """Student's t, moved on each side towards the quantile of the standardised errors of trial forecasts."""
     factors = np.ones(2)
     if len(trial_errors):
@@ -34,7 +34,7 @@ def continuous_limits(outlook: Outlook, alpha: float, trial_errors: Floats, df: 
         trust = min(len(trial_errors) / (len(trial_errors) + TRUSTED_FROM), MOST_TRUST)
         factors += trust * (np.clip(seen, NARROWEST, WIDEST) - 1)
     down, up = factors * _quantile(alpha / 2, df)
-    return Limits(outlook.center - down * outlook.below, outlook.center + up * outlook.above)
+    return Interval(outlook.center - down * outlook.below, outlook.center + up * outlook.above)
 
 
 def _moments(outlook: Outlook) -> tuple[Floats, Floats]:
@@ -43,16 +43,16 @@ def _moments(outlook: Outlook) -> tuple[Floats, Floats]:
     return mean, outlook.above**2 * mean / mean.mean() + 1e-300
 
 
-def count_limits(outlook: Outlook, alpha: float, is_binary: bool) -> Limits:
+def count_limits(outlook: Outlook, alpha: float, is_binary: bool) -> Interval:
     """Negative binomial quantiles, which are Poisson's where the variance is no more than the mean."""
     mean, variance = _moments(outlook)
     success = np.minimum(mean / variance, 1 - 1e-6)
     size = mean * success / (1 - success)
     lower, upper = (np.ceil(special.nbdtrik(share, size, success)) for share in (alpha / 2, 1 - alpha / 2))
-    return Limits(lower, np.minimum(upper, 1.0) if is_binary else upper)
+    return Interval(lower, np.minimum(upper, 1.0) if is_binary else upper)
 
 
-def amount_limits(outlook: Outlook, alpha: float) -> Limits:
+def amount_limits(outlook: Outlook, alpha: float) -> Interval:
     """For amounts that are often zero: from zero to a quantile of the gamma distribution."""
     mean, variance = _moments(outlook)
-    return Limits(np.zeros(len(mean)), special.gammainccinv(mean**2 / variance, alpha / 2) * variance / mean)
+    return Interval(np.zeros(len(mean)), special.gammainccinv(mean**2 / variance, alpha / 2) * variance / mean)

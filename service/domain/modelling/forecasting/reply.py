@@ -51,6 +51,8 @@ class Crossing:
     """The value that was asked about."""
     direction: Literal["up", "down"]
     """The way from the last value to the threshold."""
+    above: bool
+    """Whether the last value is already above the threshold. The crossings are then of the way back down."""
     mean: Passage | None
     """When the forecast does."""
     lower: Passage | None

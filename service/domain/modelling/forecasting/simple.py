@@ -7,6 +7,8 @@ import numpy as np
 from service.domain.numerics.kernels import Floats
 
 FEWEST_AGREEING = 3  # changes that must be equal before a formula is believed
+# Whole numbers that move by less than this line up by chance, so by judgement it takes this many of them.
+SMALL_STEP, FEWEST_SMALL = 10, 8
 LEAST_DOUBT = 0.1  # of the level: the least standard error of a step, when a few values are all that is known
 
 
@@ -52,6 +54,14 @@ def _repetition(values: Floats, period: int, horizon: int, rounding: float) -> t
         return None
     cycles, phase = np.divmod(np.arange(horizon), period)
     return f"pattern of {period} steps", values[-period:][phase] + rise * (cycles + 1)
+
+
+def may_be_chance(values: Floats) -> bool:
+    """Whether they are a few whole numbers that lie close together, as 3, 4, 5, 6 orders a day do."""
+    seen = values[~np.isnan(values)]
+    return bool(
+        len(seen) < FEWEST_SMALL and (seen == np.rint(seen)).all() and (np.abs(np.diff(seen)) < SMALL_STEP).all()
+    )
 
 
 def formula(values: Floats, periods: tuple[float, ...], horizon: int, rounding: float) -> tuple[str, Floats] | None:

@@ -22,6 +22,7 @@ from service.errors import Unanswerable
 
 ValueKind = Literal["counts", "amounts", "continuous"]
 
+# The constants are judgements, whose effect benchmarks/forecasts.py measures.
 FEWEST_FOR_MODELS = 8
 MANY_ZEROS, SMALL_COUNTS = 0.3, 5.0  # a share of the values, and a mean: beyond these nothing is near normal
 EXPLAINS_ZEROS = 0.5  # a season with this share of the variance, such as sunshine's, says when the zeros come

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft, special
 
 from service.domain.modelling.decomposition.robust import quantile
-from service.domain.modelling.seasons.evidence import WINDOW, Evidence
+from service.domain.modelling.seasons.evidence import WINDOW, SeasonTest
 from service.domain.modelling.seasons.whitening import clipped, ordinary_size
 from service.domain.numerics.kernels import FLOAT, INT, VECTOR, Floats, kernel
 from service.domain.series.series import extent
@@ -123,7 +123,7 @@ class Periodogram:
         own = round(period)
         return own == lag or bool(self.echoes[own] < self.echoes[lag] / 2)
 
-    def echo(self) -> tuple[float, Evidence] | None:
+    def echo(self) -> tuple[float, SeasonTest] | None:
         """A season whose pattern keeps changing: a lag at which the ACF spikes, and does so again at twice that lag."""
         count = len(self.echoes)
         lags = np.arange(4, min(count // 4, LONGEST_ECHO) + 1)
@@ -137,4 +137,4 @@ class Periodogram:
         squares = self.values[-count:] ** 2
         variance = max(float(squares[lag:] @ squares[:-lag]) / float(squares.sum()) ** 2, 1 / count)
         statistic = height**2 / variance
-        return float(lag), Evidence(statistic, float(special.log_ndtr(-math.sqrt(statistic))))
+        return float(lag), SeasonTest(statistic, float(special.log_ndtr(-math.sqrt(statistic))))

@@ -24,10 +24,12 @@ LEAST_BACKGROUND = 12  # frequencies of noise in a band: fewer cost power, and m
 REACH = 25  # noise is measured no further than this many frequencies from a harmonic
 MOST_HARMONICS = 60  # more would reward two spikes that share a phase by chance
 SPIKES_FROM = 48  # in a shorter period, a spike is a large enough part of the pattern for the F test
+# By judgement: a cycle shows a pattern with this share of the mean likeness, and this share and number of cycles must.
+ALIKE, MOST_CYCLES, FEWEST_ALIKE = 0.25, 0.7, 3
 NEARLY_WHOLE = 0.02  # a series may lack this share of its last cycle, as 730 days do of two years
 
 
-class Evidence(NamedTuple):
+class SeasonTest(NamedTuple):
     """The power at the harmonics over the power beside them, and the natural logarithm of its p-value."""
 
     ratio: float
@@ -35,7 +37,7 @@ class Evidence(NamedTuple):
 
 
 SPECTRUM = numba.complex128[::1]
-NONE = Evidence(1.0, 0.0)
+NONE = SeasonTest(1.0, 0.0)
 
 
 def whole_cycles(count: int, period: float) -> int:
@@ -72,7 +74,7 @@ def _bands(transform: NDArray[np.complex128], size: int, cycles: int, known: Flo
     return bands[:, :used].copy()
 
 
-def _harmonics(residuals: Floats, size: int, cycles: int, known: tuple[float, ...]) -> Evidence:
+def _harmonics(residuals: Floats, size: int, cycles: int, known: tuple[float, ...]) -> SeasonTest:
     bands = _bands(fft.rfft(residuals, size), size, cycles, np.array(known, np.float64)).T.tolist()
     strongest = max((band[0] for band in bands), default=0.0)
     if not strongest:
@@ -84,9 +86,9 @@ def _harmonics(residuals: Floats, size: int, cycles: int, known: tuple[float, ..
         total -= math.log(max(special.betainc(others, lines, noise / (noise + signal)), 1e-300))
         power, by_chance = power + signal, by_chance + noise * lines / others
         if count.bit_count() == 1 or count == len(bands):
-            tries.append(Evidence(power / by_chance, _log_gamma_tail(count, total)))
+            tries.append(SeasonTest(power / by_chance, _log_gamma_tail(count, total)))
     best = min(tries, key=lambda one: one.log_p)
-    return Evidence(best.ratio, min(best.log_p + 0.5 * math.log(len(tries)), 0.0))
+    return SeasonTest(best.ratio, min(best.log_p + 0.5 * math.log(len(tries)), 0.0))
 
 
 def _log_gamma_tail(count: int, total: float) -> float:
@@ -109,7 +111,7 @@ def _recurrence(residuals: Floats, period: int, cycles: int) -> float:
     return log_p
 
 
-def evidence(residuals: Floats, period: float, known: tuple[float, ...] = ()) -> Evidence:
+def evidence(residuals: Floats, period: float, known: tuple[float, ...] = ()) -> SeasonTest:
     """Test two cycles or more of whitened values, less the `known` periods, for a pattern of this period."""
     checkpoint()
     cycles = whole_cycles(min(len(residuals), max(WINDOW, math.ceil(CYCLES * period))), period)
@@ -117,7 +119,7 @@ def evidence(residuals: Floats, period: float, known: tuple[float, ...] = ()) ->
     residuals = residuals[-size:]
     shown = _harmonics(clipped(residuals, cycles), size, cycles, known)
     if period >= SPIKES_FROM and period.is_integer():
-        return Evidence(
+        return SeasonTest(
             shown.ratio, min(shown.log_p, _recurrence(residuals, int(period), len(residuals) // int(period)))
         )
     return shown
@@ -132,4 +134,5 @@ def shows_in_most_cycles(residuals: Floats, period: float) -> bool:
     grid = clipped(residuals, cycles)[starts[:, None] + np.arange(int(period))]
     grid = ndimage.uniform_filter1d(grid - grid.mean(axis=1, keepdims=True), 3)  # a job may start a step late
     likeness = (grid * (grid.sum(axis=0) - grid)).sum(axis=1)
-    return bool(np.count_nonzero(likeness > 0.25 * abs(likeness.mean())) >= max(0.7 * cycles, 3))
+    alike = np.count_nonzero(likeness > ALIKE * abs(likeness.mean()))
+    return bool(alike >= max(MOST_CYCLES * cycles, FEWEST_ALIKE))

@@ -3,23 +3,20 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from service.domain.analyses.significance import PValue
 from service.domain.modelling.seasons.candidates import DAYS, FAMILIAR, Periodogram
 from service.domain.modelling.seasons.evidence import (
     CYCLES,
     NONE,
     WINDOW,
-    Evidence,
+    SeasonTest,
     evidence,
     shows_in_most_cycles,
     whole_cycles,
 )
+from service.domain.modelling.seasons.phases import cycle_means, phase_means, phases
 from service.domain.modelling.seasons.whitening import (
     autoregression_residuals,
-    phase_means,
-    phases,
     tamed,
     whitened,
     without_season,
@@ -63,12 +60,14 @@ def _is_near_harmonic(period: float, season: float) -> bool:
 class _Search:
     """The seasons accepted so far, and the whitened values that they leave."""
 
-    def __init__(self, values: Floats, transform: tuple[str, ...]) -> None:
+    def __init__(self, values: Floats, series: Series) -> None:
         self.values = values
+        # Without a calendar, a period's length suggests what it is. With one, the schedule has said so.
+        self.days = () if series.periods else DAYS
         # A seasonal difference doubles the noise at some frequencies, in a comb that the test takes for smooth.
-        self.inflation = 2 ** sum(step.startswith("diff:") and step != "diff:1" for step in transform)
+        self.inflation = 2 ** sum(step.startswith("diff:") and step != "diff:1" for step in series.transform)
         self.residuals = whitened(values)
-        self.found: dict[float, Evidence] = {}
+        self.found: dict[float, SeasonTest] = {}
         self._removed = 0
 
     def rest(self) -> Floats:
@@ -77,11 +76,11 @@ class _Search:
         self._removed = len(self.found)
         return self.residuals
 
-    def test(self, period: float) -> Evidence:
+    def test(self, period: float) -> SeasonTest:
         if whole_cycles(len(self.values), period) < 2:
             return NONE
         shown = evidence(self.rest(), float(period), tuple(self.found))
-        return Evidence(shown.ratio, shown.log_p / self.inflation)
+        return SeasonTest(shown.ratio, shown.log_p / self.inflation)
 
     def adds_to(self, part: float, period: float) -> bool:
         """Whether there is more to the pattern of `period` than that of its divisor `part`."""
@@ -95,7 +94,7 @@ class _Search:
         if not self.found and shown.log_p >= math.log(EXPECTED_LEVEL) and len(self.values) <= SHORT_SERIES:
             # In a few cycles, an autoregression can pass the season off as its own. The calendar makes that unlikely.
             ratio, log_p = evidence(autoregression_residuals(self.values, 1), period)
-            shown = Evidence(ratio, log_p / self.inflation + math.log(SECOND_TRY))
+            shown = SeasonTest(ratio, log_p / self.inflation + math.log(SECOND_TRY))
         if shown.log_p < math.log(EXPECTED_LEVEL):
             self.found[period] = shown
 
@@ -127,19 +126,19 @@ class _Search:
             return False
         if period in self.found:
             return False
-        unexpected = bool(self.found) and period not in DAYS
+        unexpected = bool(self.found) and period not in self.days
         if unexpected and _shares(self.values, sorted([*self.found, period]))[period] < LEAST_SHARE:
             return False
         self.found[period] = shown
         # What repeats every 7 steps, or as a day does, is probably on a calendar.
-        if period in (7, *DAYS):
+        if self.days and period in (7, *self.days):
             self.expect(YEAR_OF_DAYS if period == 7 else 7 * period)
         return True
 
-    def _charged(self, period: float, shown: Evidence) -> Evidence:
+    def _charged(self, period: float, shown: SeasonTest) -> SeasonTest:
         """With the p-value multiplied by the number of periods that had the same chance."""
         tries = FAMILIAR_TRIES if period in FAMILIAR else TRIES_PER_VALUE * len(self.values)
-        return Evidence(shown.ratio, shown.log_p + math.log(tries))
+        return SeasonTest(shown.ratio, shown.log_p + math.log(tries))
 
     def _shortest(self, period: float) -> float:
         """A multiple of a season passes its test too. Go down to the divisor that holds the whole pattern."""
@@ -148,23 +147,16 @@ class _Search:
             if part < 2 or not part.is_integer():
                 continue
             log_p = self.test(part).log_p
-            is_day = parts == 7 and part in DAYS and log_p < math.log(LEVEL)
+            is_day = parts == 7 and part in self.days and log_p < math.log(LEVEL)
             if is_day or (log_p < AS_CLEAR * self.test(period).log_p and not self.adds_to(part, period)):
                 return self._shortest(part)
         return period
 
 
-def _about_level(values: Floats, width: int) -> Floats:
-    """The values less their mean over the `width` positions around each, or the nearest such stretch."""
-    sums = np.concatenate(([0.0], values.cumsum()))
-    means = (sums[width:] - sums[:-width]) / width
-    return np.asarray(values - means[np.clip(np.arange(len(values)) - width // 2, 0, len(means) - 1)])
-
-
 def _shares(values: Floats, periods: list[float]) -> dict[float, float]:
     """What each period's pattern adds to the shorter ones', less what as many means would take from noise."""
     values = values[-max(WINDOW, math.ceil(CYCLES * periods[-1])) :]
-    rest = _about_level(values, min(round(periods[-1]), len(values)))
+    rest = values - cycle_means(values, min(round(periods[-1]), len(values)))
     total = left = float(rest @ rest) + 1e-300
     shares = {}
     for period in periods:
@@ -186,7 +178,7 @@ def find_seasons(series: Series) -> tuple[Season, ...]:
     given = series.given_periods
     if given == () or series.n < LEAST_VALUES or (values := tamed(series)) is None:
         return ()
-    search = _Search(values, series.transform)
+    search = _Search(values, series)
     if given is not None:
         for period in given:
             if period < len(series.values):

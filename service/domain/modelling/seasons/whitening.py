@@ -3,13 +3,13 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
 from service.domain.modelling.decomposition.robust import quantile
-from service.domain.modelling.normal_equations import solve
+from service.domain.modelling.seasons.phases import phase_means, phases
 from service.domain.numerics.autoregression import cross_products
 from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
+from service.domain.numerics.normal_equations import solve
 from service.domain.series.inverses import interpolated
 from service.domain.series.series import Series, extent
 
@@ -113,19 +113,6 @@ def clipped(residuals: Floats, cycles: int) -> Floats:
     if count >= cycles:
         limit = quantile(large[:count], (count - cycles + 0.5) / count)
     return np.maximum(np.minimum(residuals, limit), -limit)
-
-
-def phases(count: int, period: float) -> NDArray[np.int64]:
-    """Where in its cycle each position falls: the step, or for a fractional period one of at least 32 parts."""
-    if period == round(period):
-        return np.arange(count) % round(period)
-    parts = max(round(period), min(32, count // 4))
-    return (np.arange(count) * (parts / period)).astype(np.int64) % parts
-
-
-def phase_means(values: Floats, phase: NDArray[np.int64]) -> Floats:
-    """At each position, the mean of the values at its phase."""
-    return (np.bincount(phase, values) / np.maximum(np.bincount(phase), 1))[phase]
 
 
 def without_season(residuals: Floats, period: float) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.domain.modelling.decomposition.event import LASTING, Event, Kind, change, excursion
+from service.domain.modelling.decomposition.event import LASTING, Event, EventKind, change, excursion
 from service.domain.modelling.decomposition.excursions import UNDONE, longest_burst
 from service.domain.modelling.decomposition.lasting.segmentation import segment
 from service.domain.modelling.decomposition.lasting.stepwise import STEP
@@ -17,10 +17,11 @@ TREND_SHARE, VARIANCE_SHARE = 0.3, 0.3  # of alpha
 ONE_MOVE = 50  # this part of the series is the longest pause within one shift
 OFFSET = 0.7  # of the median size: without it, the errors nearest to zero would be the outliers of the logarithms
 LEAST_RATIO = 1.5  # of standard deviations
+ROOM_FOR_TWO = 2.5  # shortest spells: two, and some choice of where they meet
 SHORTEST_SPELL, SPELLS = 10, 20  # a variance lasts this many values, and this part of the series
 
 
-class Trend(NamedTuple):
+class BrokenLevel(NamedTuple):
     """The level at every time, up to a constant; its changes; and the bursts that pairs of shifts turned out to be."""
 
     level: Floats
@@ -28,7 +29,7 @@ class Trend(NamedTuple):
     bursts: list[Event]
 
 
-def broken_trend(calm: Observed, jumps: list[Event], everywhere: Floats, alpha: float) -> Trend | None:
+def broken_trend(calm: Observed, jumps: list[Event], everywhere: Floats, alpha: float) -> BrokenLevel | None:
     """The level shifts and trend breaks of values without spikes or bursts, if there are any."""
     sharp = {jump.start: jump for jump in jumps}
     pieces = segment(calm.values, calm.times, calm.grain, alpha * TREND_SHARE, jumps=list(sharp))
@@ -39,7 +40,7 @@ def broken_trend(calm: Observed, jumps: list[Event], everywhere: Floats, alpha: 
         level += size * shape.at(everywhere, calm.times)
         if not shape.is_change:
             continue
-        kind: Kind = "level_shift" if shape.form == STEP else "trend_break"
+        kind: EventKind = "level_shift" if shape.form == STEP else "trend_break"
         event = change(kind, shape.position, size=size, score=score, p_value=p_value / TREND_SHARE)
         if shape.form == STEP and (jump := sharp.get(shape.position)):
             event = replace(event, score=max(score, jump.score), p_value=min(event.p_value, jump.p_value))
@@ -54,7 +55,7 @@ def broken_trend(calm: Observed, jumps: list[Event], everywhere: Floats, alpha: 
         bursts.append(
             excursion(away.start, back.start, size=size, score=score, p_value=max(away.p_value, back.p_value))
         )
-    return Trend(level, changes, bursts)
+    return BrokenLevel(level, changes, bursts)
 
 
 def _joined(changes: list[Event], count: int) -> list[Event]:
@@ -92,7 +93,7 @@ def variance_shifts(errors: Floats, period: float, grain: float, alpha: float) -
     """
     sizes, shortest = np.abs(errors), max(len(errors) // SPELLS, SHORTEST_SPELL, period)
     typical = quantile(sizes, 0.5)
-    if len(errors) < 2.5 * shortest or typical <= grain / 2:
+    if len(errors) < ROOM_FOR_TWO * shortest or typical <= grain / 2:
         return []
     logs, times = np.log(sizes + OFFSET * typical), np.arange(len(errors), dtype=np.float64)
     pieces = segment(logs, times, 1e-9, alpha * VARIANCE_SHARE, last_form=STEP)

@@ -17,6 +17,7 @@ from service.domain.modelling.decomposition.lasting.stepwise import RAMP, STEP, 
 from service.domain.modelling.decomposition.robust import block_means, quantile, running_quantile, usual_move
 from service.domain.modelling.decomposition.tails import fit_tail
 from service.domain.numerics.kernels import VECTOR, Floats, kernel
+from service.domain.processes.shapes import ramp, step
 
 GROWTH, PARABOLA = 2, 3  # further forms, which with the line let a smooth curve be no event
 SLOWEST_GROWTH, FASTEST_GROWTH = 0.5, 25.0  # logarithms; the parabola serves below, and a ramp above
@@ -55,7 +56,7 @@ class Shape(NamedTuple):
                 else (share + 0.5) ** 2
             )
         since = when - float(times[self.position])
-        return (since >= 0).astype(np.float64) if self.form == STEP else np.maximum(since, 0.0)
+        return step(since) if self.form == STEP else ramp(since)
 
     @property
     def is_change(self) -> bool:
@@ -76,7 +77,7 @@ def _curves(values: Floats) -> list[Shape]:
     return curves
 
 
-class Piece(NamedTuple):
+class KeptShape(NamedTuple):
     """A shape that was kept, with its coefficient, that over its standard error, and its p-value."""
 
     shape: Shape
@@ -122,7 +123,7 @@ def _memory(values: Floats) -> tuple[float, float]:
 
 def segment(
     values: Floats, times: Floats, grain: float, alpha: float, last_form: int = RAMP, jumps: Sequence[int] = ()
-) -> list[Piece]:
+) -> list[KeptShape]:
     """The changes and the curves beside them, or nothing if there is no change. Steps at `jumps` need no evidence.
 
     Changes that nearly pass, and steps at gaps, are returned too.
@@ -227,7 +228,7 @@ class _Search:
                     rest[first:last] = own - size * moved[index].at(times[first:last], times)
         return moved
 
-    def judged(self, gains: dict[Shape, float]) -> list[Piece]:
+    def judged(self, gains: dict[Shape, float]) -> list[KeptShape]:
         """Discount each gain for what the noises leave out: spells of larger noise, gaps and heavy tails."""
         fit = self._regression(list(gains))
         squares = fit.residuals**2 + self.least_variance + ROUNDING * self.means.var()
@@ -248,7 +249,9 @@ class _Search:
                 squared_ratio = self.count * math.expm1(gain / self.count)
                 gain = min(gain, df / sharpness * math.log1p(squared_ratio * sharpness / df))
                 tries += JUMP_TRIES * sharpness * len(self.values)
-            pieces.append(Piece(shape, size, abs(size) / math.sqrt(variance), min(tries * math.exp(-gain / 2), 1.0)))
+            pieces.append(
+                KeptShape(shape, size, abs(size) / math.sqrt(variance), min(tries * math.exp(-gain / 2), 1.0))
+            )
         return pieces
 
     def longest_wait(self, shape: Shape) -> int:

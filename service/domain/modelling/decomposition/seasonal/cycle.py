@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from service.domain.modelling.decomposition.robust import quantile, running_median
+from service.domain.modelling.decomposition.robust import column_medians, quantile, running_median
 from service.domain.numerics.kernels import Floats
 
+# The constants are calibrated by benchmarks/events.py.
 FEWEST_CYCLES = 4  # to say what most cycles do
 OUTLYING = 5.0  # standard deviations from the other cycles
 STRONG = 6.0  # a harmonic with this many times the power of its error is kept whole: p = 0.002
@@ -24,7 +25,7 @@ JOB_SPREAD = 0.07  # the least standard deviation of a job's height, as a share 
 NOISIER = 5.0  # a phase this many times as noisy as the others is judged wholly by its own noise
 
 
-class Cycle(NamedTuple):
+class TypicalCycle(NamedTuple):
     """By phase, the heights about their mean and how many times the usual noise each has (1 or more).
 
     `leverage` is the share of a value's own noise that the heights have taken up.
@@ -35,13 +36,14 @@ class Cycle(NamedTuple):
     leverage: float
 
 
-def _column_medians(rows: Floats) -> Floats:
+def _phase_medians(rows: Floats) -> Floats:
     """Of the values that are not NaN. An empty column takes after its neighbours."""
-    ranked, counts, columns = np.sort(rows, axis=0), (rows == rows).sum(axis=0), np.arange(rows.shape[1])
-    medians: Floats = (ranked[(counts - 1) // 2, columns] + ranked[counts // 2, columns]) / 2
-    if counts.all() or not counts.any():
-        return medians if counts[0] else np.zeros(len(columns))
-    return np.asarray(np.interp(columns, columns[counts > 0], medians[counts > 0], period=len(columns)))
+    medians = column_medians(rows)
+    known = medians == medians
+    if known.all() or not known.any():
+        return medians if known[0] else np.zeros(len(medians))
+    columns = np.arange(len(medians))
+    return np.asarray(np.interp(columns, columns[known], medians[known], period=len(columns)))
 
 
 def _around(cycle: Floats) -> Floats:
@@ -51,12 +53,12 @@ def _around(cycle: Floats) -> Floats:
 
 
 def median_cycle(rows: Floats) -> Floats:
-    center, counts = _column_medians(rows), (rows == rows).sum(axis=0)
+    center, counts = _phase_medians(rows), (rows == rows).sum(axis=0)
     if counts.min() > 2:
         return center
     # Two values cannot outvote an event, so the neighbouring phases have a vote. Among many gaps, one value has none.
     around = _around(center)
-    center = _column_medians(np.vstack((rows, np.where(counts == 2, around, np.nan))))
+    center = _phase_medians(np.vstack((rows, np.where(counts == 2, around, np.nan))))
     return np.where(counts == 1, around, center) if len(rows) >= FEWEST_CYCLES else center
 
 
@@ -68,7 +70,7 @@ def _noisiness(deviations: Floats, noise: float) -> Floats:
     # A job that starts a little early or late leaves a large deviation near its phase, though not at it.
     window = 2 * min(phases // JITTER, MOST_JITTER) + 1
     nearby = ndimage.maximum_filter1d(np.fmax(np.abs(deviations), -1.0), window, mode="wrap")
-    own = _column_medians(np.where(nearby < 0, np.nan, nearby))
+    own = _phase_medians(np.where(nearby < 0, np.nan, nearby))
     ratios = own / max(quantile(own, 0.5), noise, own.max() / 1000, 1e-300)
     return np.asarray(np.maximum(ratios * np.minimum(ratios / NOISIER, 1.0), 1.0))
 
@@ -84,7 +86,7 @@ def _smoothed(mean: Floats, residuals: Floats, cycles: float) -> tuple[Floats, f
     return np.fft.irfft(harmonics[0] * gains, len(mean)), float(gains.mean())
 
 
-def typical_cycle(rows: Floats) -> Cycle:
+def typical_cycle(rows: Floats) -> TypicalCycle:
     """The mean cycle without outliers and without the harmonics that are only noise."""
     present = rows == rows
     counts = np.maximum(present.sum(axis=0), 1)
@@ -98,7 +100,7 @@ def typical_cycle(rows: Floats) -> Cycle:
     heights = center - _around(center)
     jobs = np.where(np.abs(heights) > JOB * noise, heights, 0.0)
     if noise > 0 and jobs.any():
-        own = np.maximum(JOB_SPREAD * np.abs(jobs), JOB_MARGIN * _column_medians(np.abs(deviations)))
+        own = np.maximum(JOB_SPREAD * np.abs(jobs), JOB_MARGIN * _phase_medians(np.abs(deviations)))
         noisiness = np.where(jobs == 0, noisiness, np.maximum(noisiness, own / noise))
     # A job that keeps no exact time is left out: its mean would be a hump that no cycle has.
     usual = noise * np.where((jobs == 0) & (noisiness > NOISIER), 1.0, noisiness)
@@ -108,4 +110,4 @@ def typical_cycle(rows: Floats) -> Cycle:
     smooth, kept = _smoothed(mean - jobs, (deviations - shift) * present, cycles)
     smooth += jobs
     cycle = np.where(np.abs(mean - smooth) > DISTINCT * noise / np.sqrt(counts), mean, smooth)
-    return Cycle(cycle - cycle.mean(), noisiness, kept / max(cycles, 1.5))
+    return TypicalCycle(cycle - cycle.mean(), noisiness, kept / max(cycles, 1.5))

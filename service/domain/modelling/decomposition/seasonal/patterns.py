@@ -13,10 +13,13 @@ from service.domain.modelling.decomposition.event import Event
 from service.domain.modelling.decomposition.robust import SAMPLE, clamped, quantile, running_median
 from service.domain.modelling.decomposition.seasonal.cycle import FEWEST_CYCLES, NOISIER, median_cycle, typical_cycle
 from service.domain.modelling.decomposition.seasonal.drift import drift, drifts
+from service.domain.modelling.seasons.phases import cycle_means, half_cycle
 from service.domain.numerics.kernels import Floats
 
 MOST_CYCLES = 200  # the latest are enough for a pattern
 MOST_JOBS = 10
+# Shares of a job's median height, by judgement: three runs in four reach the first, and a run under the second failed.
+STEADY_JOB, MISSED_JOB = 0.75, 0.25
 MOST_LEVERAGE = 0.6  # a little above that of two cycles
 FEWEST_PHASES = 24  # into which a cycle of a fractional length is cut
 SWELLING = 1.8  # a t-ratio over cycles
@@ -37,16 +40,13 @@ class Pattern(NamedTuple):
 
 def _moving_mean(values: Floats, period: float) -> Floats:
     """Over one cycle about each position, and continued in a straight line at the ends."""
-    count, sums = len(values), np.concatenate(([0.0], values.cumsum()))
-    margin = min(math.ceil((period - 1) / 2), (count - 1) // 2)
-    # The values at the two ends of the window count in part.
-    part = (period - 2 * margin + 1) / 2
-    whole = sums[2 * margin + 1 :] - sums[: count - 2 * margin]
-    means = (whole - (1 - part) * (values[2 * margin :] + values[: count - 2 * margin])) / period
-    span = min(round(period), len(means) - 1)
+    means, margin = cycle_means(values, period), half_cycle(period)
+    first, last = margin, len(values) - 1 - margin
+    span = min(round(period), last - first)
     beyond = np.arange(1, margin + 1) / max(span, 1)
-    before = means[0] - (means[span] - means[0]) * beyond[::-1]
-    return np.concatenate((before, means, means[-1] + (means[-1] - means[-1 - span]) * beyond))
+    means[:first] = means[first] - (means[first + span] - means[first]) * beyond[::-1]
+    means[last + 1 :] = means[last] + (means[last] - means[last - span]) * beyond
+    return means
 
 
 def _cycles(values: Floats, period: float) -> Floats:
@@ -98,8 +98,8 @@ def _missed_jobs(values: Floats, unsettled: NDArray[np.bool_]) -> list[tuple[int
         starts, windows = starts[whole], windows[whole]
         heights = windows.max(axis=1)
         height, usual = quantile(heights, 0.5), int(np.median(windows.argmax(axis=1)))
-        if quantile(heights, 0.25) > 0.75 * height > 0:
-            missed += [(start + usual, height) for start in starts[heights < 0.25 * height].tolist()]
+        if quantile(heights, 0.25) > STEADY_JOB * height > 0:
+            missed += [(start + usual, height) for start in starts[heights < MISSED_JOB * height].tolist()]
     return missed
 
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import fft, ndimage
 
-from service.domain.modelling.decomposition.robust import quantile
-from service.domain.modelling.seasons.whitening import phases
+from service.domain.modelling.decomposition.robust import column_medians, quantile
+from service.domain.modelling.seasons.phases import cycle_means, phases
 from service.domain.numerics.kernels import Floats
 from service.domain.series.inverses import interpolated
 
@@ -15,15 +15,6 @@ OUTLYING = 2.5  # robust standard deviations from the pattern
 LONGEST_SWELLING = 12  # sales by month follow their level; hourly loads did better without
 SMALLEST_SIZE = 0.2  # of a pattern that follows the level, as a share of its largest
 NEIGHBOURS = 7  # harmonics whose power is pooled
-
-
-def _cycle_means(values: Floats, period: float) -> Floats:
-    """The mean over the cycle around each position, or near an end over the nearest whole cycle."""
-    count = len(values)
-    sums, edges = np.concatenate(([0.0], interpolated(values).cumsum())), np.arange(count + 1.0)
-    centers = np.clip(edges[:-1] + 0.5, period / 2, count - period / 2)
-    totals = np.interp(centers + period / 2, edges, sums) - np.interp(centers - period / 2, edges, sums)
-    return np.asarray(totals / period)
 
 
 def _cycle(rest: Floats, phase: np.ndarray, weights: Floats) -> Floats:
@@ -52,7 +43,7 @@ def average_patterns(values: Floats, periods: tuple[float, ...], horizon: int, s
     """Each season's recent average pattern, beyond the shorter ones'. If it `swells`, it follows the level."""
     count, patterns = len(values), []
     for period in periods:
-        level, size = _cycle_means(values, period), np.ones(count + horizon)
+        level, size = cycle_means(interpolated(values), period), np.ones(count + horizon)
         if swells and period <= LONGEST_SWELLING and level.max() > 0:
             size = np.maximum(np.append(level, np.full(horizon, level[-1])) / level.max(), SMALLEST_SIZE)
         rest, end = (values - level) / size[:count], int(period / 2)
@@ -72,8 +63,6 @@ def recent_median(values: Floats, period: float, cycles: int, horizon: int) -> F
     for back in range(cycles):
         if (lag := round((back + 1) * period)) < count + ahead:
             earlier[back, lag:] = values[: count + ahead - lag]
-    earlier.sort(axis=0)
-    known, columns = (~np.isnan(earlier)).sum(axis=0), np.arange(count + ahead)
-    medians = (earlier[(known - 1) // 2, columns] + earlier[known // 2, columns]) / 2
+    medians = column_medians(earlier)
     future = interpolated(medians)[count:]
     return np.concatenate((medians[:count], future.take((np.arange(horizon) % period).astype(np.intp), mode="clip")))

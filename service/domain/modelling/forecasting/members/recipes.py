@@ -14,23 +14,22 @@ from service.domain.modelling.estimation.polynomials import points_at
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.forecasting.members.baselines import average_patterns, recent_median
 from service.domain.modelling.lazy import lazy
-from service.domain.modelling.normal_equations import slope
 from service.domain.modelling.specification import Specification
-from service.domain.modelling.structure import Structure
 from service.domain.modelling.terms import Ramp
 from service.domain.numerics.kernels import Floats
+from service.domain.numerics.normal_equations import slope
+from service.domain.processes.structure import LONGEST_SEASONAL, Factors, Structure
 from service.domain.series.series import Series
 
-LONGEST_ARIMA_SEASON = 24  # the filter takes time in the square of the period
 MANY_VALUES = 300  # from here the trials can tell models apart, so it pays to offer more kinds
 MEDIANS = (1, 5, 21)  # cycles
 FEWEST_CYCLES = 1.4  # a season is found in two cycles, and the trials of it start earlier
 WEIGHTS = (0.1, 0.15, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)  # of the newest value in a smoothed level
-SMOOTHING = np.array([[weight - 1] for weight in WEIGHTS])
-SLOW = np.array([[weight - 1] for weight in (0.01, 0.03, 0.05)])
+SMOOTHING = np.array([Factors.of(ma=[weight - 1]).joined for weight in WEIGHTS])
+SLOW = np.array([Factors.of(ma=[weight - 1]).joined for weight in (0.01, 0.03, 0.05)])
 DAMPING = np.array(
     [
-        [damping, weight * (1 + damping * share) - 1 - damping, (1 - weight) * damping]
+        Factors.of(ar=[damping], ma=[weight * (1 + damping * share) - 1 - damping, (1 - weight) * damping]).joined
         for damping in (0.8, 0.9, 0.98)
         for weight in (0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.99)
         for share in (0.01, 0.05, 0.15, 0.4, 0.9)
@@ -80,7 +79,7 @@ def _seasonal_median(period: float, cycles: int) -> Recipe:
 def recipes(periods: tuple[float, ...], expected: tuple[float, ...], count: int, is_straight: bool) -> list[Recipe]:
     """For `count` values with these seasons and a schedule's `expected` ones. For a line, none that flattens it."""
     shortest = min(periods, default=0.0)
-    if 1 < shortest <= LONGEST_ARIMA_SEASON and shortest.is_integer() and count >= 2 * shortest + 8:
+    if 1 < shortest <= LONGEST_SEASONAL and shortest.is_integer() and count >= 2 * shortest + 8:
         found = [THETA, DAMPED, LINE, DRIFT, _seasonal_arima(int(shortest))]
     else:
         found = [THETA, DAMPED, LINE, DRIFT._replace(votes=2.0)]

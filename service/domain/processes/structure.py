@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from service.domain.numerics.kernels import Floats
 from service.domain.processes import arma
@@ -13,7 +13,9 @@ from service.domain.results import read_only
 Order = tuple[int, int, int]
 ORDER_COLUMNS = ("p", "d", "q", "seasonal_p", "seasonal_d", "seasonal_q")  # an order and a seasonal one, in a flat row
 # What a kernel needs to know of a structure: p, q, P, Q and the period.
-Shape = tuple[int, int, int, int, int]
+ArmaShape = tuple[int, int, int, int, int]
+# The filter takes time in the square of the period, so a longer season is left to a cycle unless an order asks for it.
+LONGEST_SEASONAL = 24
 
 
 class Factors(NamedTuple):
@@ -23,6 +25,12 @@ class Factors(NamedTuple):
     ma: Floats
     seasonal_ar: Floats
     seasonal_ma: Floats
+
+    @classmethod
+    def of(
+        cls, *, ar: ArrayLike = (), ma: ArrayLike = (), seasonal_ar: ArrayLike = (), seasonal_ma: ArrayLike = ()
+    ) -> "Factors":
+        return cls(*(np.array(part, np.float64) for part in (ar, ma, seasonal_ar, seasonal_ma)))
 
     @property
     def joined(self) -> Floats:
@@ -49,7 +57,7 @@ class Structure(NamedTuple):
         return (self.P, self.D, self.Q) if self.is_seasonal else None
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> ArmaShape:
         return self.p, self.q, self.P, self.Q, self.period
 
     @property
