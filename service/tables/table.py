@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import NoneType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -14,8 +14,8 @@ from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.errors import Unanswerable, quoted
 from service.tables.names import distinct
-from service.tables.structure.cells import DATE, EMPTY, MISSING, NUMBER, kinds_of, prevailing
-from service.tables.times.stamps import Stamps
+from service.tables.structure.cells import DATE, EMPTY, MISSING, NUMBER, kind_of, kinds_of, prevailing
+from service.tables.times.stamps import END, Stamps, parse_joined
 
 # Text is a polars series of strings. A column that is plainly numbers or ISO times is kept in that smaller form.
 Column = pl.Series | Floats | Stamps
@@ -156,13 +156,21 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def _iso_times(cells: Sequence[str]) -> Stamps | None:
+    if kind_of(cells[0].strip()) != DATE:
+        return None
+    return parse_joined(np.frombuffer((chr(END).join(cells) + chr(END)).encode(), np.uint8), len(cells))
+
+
 def column_of(values: Sequence[object], types: set[type] | None = None) -> Column:
     """A column from the values of JSON or a spreadsheet, and their `types` if those are known."""
     checkpoint()
-    types = (types or set(map(type, values))) - {NoneType}
-    if types <= {float, int}:
+    types = types or set(map(type, values))
+    if types <= {float, int, NoneType}:
         return np.array(values, np.float64)
-    return pl.Series(values=values if types == {str} else list(map(cell_text, values)), dtype=pl.String)
+    if types == {str} and (times := _iso_times(cast("Sequence[str]", values))) is not None:
+        return times
+    return pl.Series(values=values if types <= {str, NoneType} else list(map(cell_text, values)), dtype=pl.String)
 
 
 def sample_of(column: Column) -> list[str]:

@@ -15,7 +15,6 @@ from service.tables.formats.json.prometheus import is_prometheus, metric_labels,
 from service.tables.formats.json.records import (
     LongArray,
     column_from,
-    compacted,
     fields_of,
     first_of,
     is_array,
@@ -75,7 +74,7 @@ def _of_named_rows(value: dict[str, Any], limits: Limits) -> Table | None:
             if wrong := set(map(len, some)) - {len(names)}:
                 detail = f"A row has {wrong.pop()} cells, and there are {len(names)} names of columns. Make them match."
                 raise Unanswerable("ragged_row", detail)
-            parts.append([compacted(column_of(cells)) for cells in zip(*some, strict=True)])
+            parts.append([column_of(cells) for cells in zip(*some, strict=True)])
         columns = dict(zip(names, map(joined, zip(*parts, strict=False)), strict=False))
     elif "index" in value:
         columns = {cell_text(value.get("name")) or "value": column_from(rows)}

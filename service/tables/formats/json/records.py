@@ -13,9 +13,8 @@ from service.domain.deadline import checkpoint
 from service.errors import Unanswerable
 from service.settings import Limits
 from service.tables.formats.json.outline import Outline, parse, pieces
-from service.tables.structure.cells import DATE
-from service.tables.structure.rows import compact, require_filled
-from service.tables.table import Column, Table, column_of, in_memory, joined, kind_of_column
+from service.tables.structure.rows import require_filled
+from service.tables.table import Column, Table, column_of, in_memory, joined
 
 _PLACEHOLDER = "\0longest array"
 # About what a key, a value and their punctuation take.
@@ -85,10 +84,6 @@ def fields_of(records: Sequence[dict[str, Any]], limits: Limits, prefix: str = "
             yield prefix + key, column_of(values)
 
 
-def compacted(column: Column) -> Column:
-    return compact(column, DATE) if kind_of_column(column) == DATE else column
-
-
 def of_records(array: list[Any] | LongArray, limits: Limits) -> Table:
     parts: dict[str, list[Column]] = {}
     heights: list[int] = []
@@ -106,7 +101,7 @@ def of_records(array: list[Any] | LongArray, limits: Limits) -> Table:
         for name in names:
             if name not in parts:
                 parts[name] = [np.full(height, np.nan) for height in heights]
-            parts[name].append(compacted(found[name]) if name in found else np.full(len(records), np.nan))
+            parts[name].append(found[name] if name in found else np.full(len(records), np.nan))
         heights.append(len(records))
     return table_of({name: joined(parts.pop(name)) for name in list(parts)}, "record", limits)
 
@@ -117,7 +112,7 @@ def table_of(columns: Mapping[str, Column], item: str, limits: Limits) -> Table:
 
 
 def column_from(array: list[Any] | LongArray) -> Column:
-    return joined([compacted(column_of(values)) for values in pieces_of(array)])
+    return joined([column_of(values) for values in pieces_of(array)])
 
 
 def is_array(value: object) -> bool:
