@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import threading
 
 import numpy as np
 import pytest
@@ -45,3 +46,21 @@ def test_numbers_are_rounded_as_python_rounds_them():
 def test_json_that_is_not_one_number_stays_text(cells):
     (block,) = text_blocks("\n".join(cells).encode(), 0, ";", 1)
     assert block.column(0, NUMBER).to_list() == cells
+
+
+def test_blocks_follow_one_another_and_stop_when_the_reader_does():
+    text = "".join(f'{row},"a\nb",{row}.5\n' for row in range(60_000)).encode()
+    blocks = list(text_blocks(text, 0, ",", 3))
+    assert [block.last for block in blocks[-2:]] == [False, True]
+    np.testing.assert_array_equal(
+        np.concatenate([block.column(2, NUMBER) for block in blocks]), np.arange(60_000) + 0.5
+    )
+    threads = threading.active_count()
+    assert not next(text_blocks(text + b'"never closed', 0, ",", 3)).last
+    assert threading.active_count() <= threads
+
+
+def test_two_stray_quotes_far_apart_do_not_swallow_the_rows_between():
+    text = b'1,"a\n' + b"2,b\n" * 40_000 + b'3,"c\n'
+    with pytest.raises(Unreadable, match="stray quote"):
+        list(text_blocks(text, 0, ",", 2))

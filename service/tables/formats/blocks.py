@@ -6,6 +6,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
@@ -93,9 +94,16 @@ def _block_size(data: bytes, start: int, width: int) -> int:
 def text_blocks(data: bytes, start: int, delimiter: str, width: int) -> Iterator[TextBlock]:
     """The rows from a byte offset on."""
     size = _block_size(data, start, width)
-    while True:
-        end = _end_of_block(data, start, size, delimiter.encode())
-        yield TextBlock(memoryview(data)[start:end], delimiter, last=end == len(data))
-        if end == len(data):
-            return
-        start = end
+
+    def split_from(offset: int) -> tuple[TextBlock, int]:
+        end = _end_of_block(data, offset, size, delimiter.encode())
+        return TextBlock(memoryview(data)[offset:end], delimiter, last=end == len(data)), end
+
+    block, end = split_from(start)
+    while not block.last:
+        # Splitting releases the GIL, so the next block is split while this one is read.
+        with ThreadPoolExecutor(1) as helper:
+            coming = helper.submit(split_from, end)
+            yield block
+        block, end = coming.result()
+    yield block

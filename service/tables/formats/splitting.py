@@ -27,6 +27,8 @@ _OFFSETS = numba.uint32[::1]
 
 _NUL, _NEWLINE, _RETURN, _SPACE, _QUOTE, _COMMA, _ZERO = b'\0\n\r ",0'
 _NEVER_CLOSED = -1
+# The csv module's limit. A longer cell is the rows between two stray quotes.
+_LONGEST_QUOTED = 1 << 17
 # Python splits this many cells while polars sets up a query. Without it, a wide table of text takes twice as long.
 _FEW = 1000
 
@@ -40,9 +42,10 @@ def _split(text: Bytes, delimiter: int, cells: Bytes, cell_starts: Offsets, row_
         while text[np.uint64(at)] == _SPACE:  # an unsigned index is not tested for wrapping
             at += 1
         if text[np.uint64(at)] == _QUOTE:
+            stop = min(at + _LONGEST_QUOTED, len(text))
             while True:
                 at += 1
-                if at == len(text):
+                if at >= stop:
                     return _NEVER_CLOSED
                 if text[np.uint64(at)] == _QUOTE:
                     at += 1
