@@ -247,3 +247,9 @@ def test_any_series_gets_an_ordered_finite_forecast():
             assert np.isfinite(found).all(), values
             assert ((lower <= mean) & (mean <= upper)).all(), values
             assert lower.min() >= 0 or np.nanmin(values) < 0, values
+
+
+def test_events_may_cover_all_that_comes_before_a_trial():
+    later = [-1, 1.4, 2.1, 0.1, -2.1, -0.1, 1.1, -0.4, 0.6, 1.4, -0.4, -1.1, 0.8, 1.2, 1.1, 0.3, 1.8, -2.9, 0.5]
+    row = forecast(Series(np.array([3.0] * 45 + later), given_periods=(32.0,)), 3).rows[0]
+    assert row.lower < 0 < row.upper

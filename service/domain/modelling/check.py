@@ -9,7 +9,7 @@ import numpy as np
 
 from service.domain.analyses.acf import correlogram
 from service.domain.analyses.lags import portmanteau_lags
-from service.domain.analyses.portmanteau import Portmanteau, ljung_box
+from service.domain.analyses.portmanteau import Effect, Portmanteau, ljung_box
 from service.domain.analyses.significance import HypothesisTest, PValue, chi_squared_p, outcome
 from service.domain.analyses.volatility import NULL as INDEPENDENT
 from service.domain.analyses.volatility import Sizes, arch_lm
@@ -57,19 +57,16 @@ def residual_series(fitted: FittedModel, residuals: Floats) -> Series:
     return Series(residuals, rounding=series.resolution / fitted.specification.scale, given_periods=periods)
 
 
-def residual_test(residuals: Series, structure: Structure, alpha: float = 0.05) -> Portmanteau | Unanswerable:
-    """Ljung-Box at up to 20 lags, or as many as reach the season."""
+def residual_lags(residuals: Series, structure: Structure) -> int:
+    """Up to 20, or as many as reach the season."""
     if structure.is_seasonal and not residuals.given_periods:
         residuals = replace(residuals, given_periods=(structure.period,))
-    lags = max(min(CHECKED_LAGS, residuals.n // 5), portmanteau_lags(residuals, structure.size))
-    return attempt(ljung_box, residuals, lags, structure.size, "ljung_box", alpha)
+    return max(min(CHECKED_LAGS, residuals.n // 5), portmanteau_lags(residuals, structure.size))
 
 
-def misfits(test: Portmanteau | Unanswerable, level: float) -> bool:
+def misfits(p: PValue, robust_p: PValue, effect: Effect, level: float) -> bool:
     """Whether autocorrelation is left that matters, and that changing variance does not explain."""
-    if isinstance(test, Unanswerable):
-        return False
-    return max(test.p_value, test.robust.p_value) < level and abs(test.effect.largest_acf) > NEGLIGIBLE_ACF
+    return max(p.value, robust_p.value) < level and abs(effect.largest_acf) > NEGLIGIBLE_ACF
 
 
 def _sizes(fitted: FittedModel, events: Sequence[Event]) -> Sizes:
@@ -139,14 +136,15 @@ def _doubt(fitted: FittedModel, test: Portmanteau | Unanswerable, alpha: float) 
         return "sticky"
     if isinstance(test, Unanswerable):
         return "sparse"
-    return "residuals" if misfits(test, alpha / STRICTER) else None
+    return "residuals" if misfits(test.p, test.robust.p, test.effect, alpha / STRICTER) else None
 
 
 def check(fitted: FittedModel, events: Sequence[Event], alpha: float) -> Check:
     """The tests are on the residuals before any GARCH variance is taken out, since they are the evidence for it."""
     residuals = residual_series(fitted, fitted.estimate.residuals)
-    test, sizes = residual_test(residuals, fitted.structure, alpha), attempt(_sizes, fitted, events)
-    doubt = _doubt(fitted, test, alpha)
+    lags = residual_lags(residuals, fitted.structure)
+    test = attempt(ljung_box, residuals, lags, fitted.structure.size, "ljung_box", alpha)
+    sizes, doubt = attempt(_sizes, fitted, events), _doubt(fitted, test, alpha)
     if isinstance(sizes, Unanswerable):
         return Check(test, sizes, sizes, doubt)
     return Check(test, attempt(_arch_lm, sizes, alpha), _clustering(sizes, alpha), doubt)

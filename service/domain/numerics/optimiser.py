@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
 
 from service.domain.numerics.kernels import FLOAT, INT, OUT_MATRIX, VECTOR, Floats, kernel
+from service.domain.numerics.packs import uncounted
 
 # The losses at the rows of a matrix of points.
 Objective = Callable[[Floats], Floats]
@@ -73,7 +73,7 @@ def stencils(descents: DescentFields) -> Floats:
     return found[:row]
 
 
-@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
+@uncounted
 def _learn(inverse: Floats, vectors: Floats, step: float, slope: float) -> None:
     """BFGS's update of the inverse Hessian, from a step and the change of the gradient over it."""
     size, curvature, weight = len(inverse), 0.0, 0.0
@@ -93,7 +93,7 @@ def _learn(inverse: Floats, vectors: Floats, step: float, slope: float) -> None:
                 inverse[i, j] -= 3 * left * right / (step * slope)
 
 
-@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
+@uncounted
 def _step(point: Floats, inverse: Floats, vectors: Floats, scalars: Floats, losses: Floats, tolerance: float) -> bool:
     """Take the losses at one descent's stencil, and aim the next. True once it has converged."""
     size, step, slope = len(point), scalars[STEP], scalars[SLOPE]

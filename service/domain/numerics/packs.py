@@ -19,7 +19,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_jitable, 
 from service.domain.numerics.kernels import Floats, Function
 
 PACK = 8
-LOCAL_ROWS = 64
+LOCAL_ROWS = 64  # packs that a kernel may keep on its stack
 _VECTOR = ir.VectorType(ir.DoubleType(), PACK)
 
 
@@ -135,7 +135,10 @@ _local_pointer, leave_loops_to_caller = intrinsic(_local_zeros), intrinsic(_leav
 
 
 def uncounted(function: Function) -> Function:
-    """A part of a kernel that counts no references to its arrays, which in a parser would cost more than its work."""
+    """A short part of a kernel, where counting references to its arrays would cost more than its work.
+
+    It must neither allocate an array nor return one.
+    """
     return cast("Function", numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
 
 

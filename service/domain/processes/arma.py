@@ -33,7 +33,7 @@ def multiplied_ar(ar: ArrayLike, seasonal_ar: ArrayLike, period: int) -> Floats:
 
 def integrate(values: Floats, lag: int) -> None:
     """Undo a difference at `lag`, in place along the last axis, from zeros before the first value."""
-    for phase in range(min(lag, values.shape[-1])):
+    for phase in range(min(lag, values.shape[-1] - lag)):
         same_phase = values[..., phase::lag]
         np.cumsum(same_phase, axis=-1, out=same_phase)
 

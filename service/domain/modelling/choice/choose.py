@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from service.domain.analyses.portmanteau import Statistics, portmanteau_statistics
 from service.domain.gate import Trend
 from service.domain.modelling import terms
 from service.domain.modelling.attempt import attempt
-from service.domain.modelling.check import OVERTURNING_LEVEL, clustering, misfits, residual_test
+from service.domain.modelling.check import OVERTURNING_LEVEL, clustering, misfits, residual_lags
 from service.domain.modelling.choice.cycles import cycles
 from service.domain.modelling.choice.differences import Differences, seasonal_part
 from service.domain.modelling.choice.orders import Ranking, choose_seasonal
@@ -31,7 +32,10 @@ SHORTEST = 6
 MOST_SEASONAL_WORK = 20_000_000  # the length times the period's square: past it, the filter's cost calls for a cycle
 FEWEST_SEASONS = 3  # for a seasonal ARIMA part; a difference would take too much of fewer
 MOST_SPIKES = 12  # as terms; any others are left out, as bursts are
-RUNNER_UP = 10  # in BIC
+RUNNER_UP, PASSING_LEVEL = (
+    10,
+    0.05,
+)  # how far behind in BIC an order may be, and the level of the test that it must pass
 HEAVY_TAILS = 3.0  # standard errors of the kurtosis
 
 
@@ -120,12 +124,17 @@ def _rank(series: Series, period: int | None, seasonal: Structure | None, trend:
 def _passing(ranking: Ranking) -> Structure:
     """BIC is frugal, so a structure a little behind may be the one that leaves clean residuals."""
     trials, best = ranking.trials, ranking.best
-    if not best.size or not misfits(residual_test(trials.residuals(best), best), OVERTURNING_LEVEL):
+
+    def tested(structure: Structure) -> Statistics | Unanswerable:
+        residuals = trials.residuals(structure)
+        return attempt(portmanteau_statistics, residuals, residual_lags(residuals, structure), structure.size)
+
+    if not best.size or isinstance(test := tested(best), Unanswerable):
         return best
-    for other in ranking.runners_up(RUNNER_UP):
-        test = residual_test(trials.residuals(other), other)
-        if not isinstance(test, Unanswerable) and not test.robust.reject:
-            return other
+    if misfits(test.p, test.robust_p, test.effect, OVERTURNING_LEVEL):
+        for other in ranking.runners_up(RUNNER_UP):
+            if isinstance(test := tested(other), Statistics) and test.robust_p.value >= PASSING_LEVEL:
+                return other
     return best
 
 

@@ -64,6 +64,7 @@ _MODEL = numba.types.UniTuple(OUT_MATRIX, 4)
 _RECORD = numba.types.Tuple((MATRIX, OUT_MATRIX, OUT_VECTOR))
 _Model = tuple[Floats, Floats, Floats, Floats]
 _Record = tuple[Floats, Floats, Floats]
+# The largest state and number of columns that have a compiled copy of their own. They take 56 of the `LOCAL_ROWS`.
 UNROLLED_SIZE, UNROLLED_COUNT = 4, 3
 
 

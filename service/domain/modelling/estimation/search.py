@@ -62,8 +62,9 @@ def _is_pinned(structure: Structure, point: Floats) -> bool:
     return any(abs(math.sin(value)) > PINNED for value in structure.split(point).ma.tolist())
 
 
-def _is_worse_placed(structure: Structure, other: Minimum, best: Minimum) -> bool:
-    return _is_pinned(structure, other.point) and not _is_pinned(structure, best.point)
+def _least_gain(structure: Structure, other: Minimum, best: Minimum) -> float:
+    """What the end of a far start must gain to displace the best so far."""
+    return TIE if _is_pinned(structure, other.point) and not _is_pinned(structure, best.point) else 0.0
 
 
 def _is_simple(structure: Structure) -> bool:
@@ -141,9 +142,7 @@ class Search:
         ends = self._descend(structure, near + self._far_starts(structure))
         best = min(ends[: len(near)], key=lambda end: end.loss)
         for other in ends[len(near) :]:
-            if other.loss < best.loss - TIE or (
-                other.loss < best.loss and not _is_worse_placed(structure, other, best)
-            ):
+            if other.loss < best.loss and other.loss < best.loss - _least_gain(structure, other, best):
                 best = other
         refined = self._resume(structure, best.point, best.inverse_hessian, FINAL_TOLERANCE * self.design.n**2)
         return refined._replace(converged=refined.converged or best.converged)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from service.domain.numerics.kernels import Floats
@@ -29,6 +30,15 @@ TRENDS = np.array(
 )
 
 
+@lru_cache(maxsize=64)
+def _pairs(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+    """The two rows of each pair, taken once; and for each entry of the whole symmetric matrix, its pair."""
+    first, second = np.triu_indices(count)
+    places = np.empty((count, count), np.intp)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    return first, second, places.reshape(-1)
+
+
 class Noises(NamedTuple):
     """A column for each noise. Its precision matrix is diag(weights) - bend bend', scaled alike for all.
 
@@ -42,9 +52,8 @@ class Noises(NamedTuple):
 
     def products(self, cosines: Floats) -> Floats:
         """The cross-products of these rows: a row for each pair of them, and a column for each noise."""
-        along = cosines @ self.bends
-        products = (cosines[:, None] * cosines).reshape(-1, cosines.shape[1]) @ self.weights
-        return np.asarray(products - (along[:, None] * along).reshape(products.shape))
+        (first, second, places), along = _pairs(len(cosines)), cosines @ self.bends
+        return np.asarray(((cosines[first] * cosines[second]) @ self.weights - along[first] * along[second])[places])
 
     def whitened(self, cosines: Floats, noise: int) -> Floats:
         """Rows whose plain cross-products are those under one noise."""

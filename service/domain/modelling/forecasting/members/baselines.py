@@ -9,12 +9,20 @@ from service.domain.modelling.decomposition.robust import column_medians, quanti
 from service.domain.modelling.seasons.phases import cycle_means, phases
 from service.domain.numerics.kernels import Floats
 from service.domain.series.inverses import interpolated
+from service.errors import Unanswerable
 
 MEMORY = 0.85  # the weight of a cycle against the next: patterns change. Tuned on M1 and M3
 OUTLYING = 2.5  # robust standard deviations from the pattern
 LONGEST_SWELLING = 12  # sales by month follow their level; hourly loads did better without
 SMALLEST_SIZE = 0.2  # of a pattern that follows the level, as a share of its largest
 NEIGHBOURS = 7  # harmonics whose power is pooled
+
+
+def _bridged(values: Floats) -> Floats:
+    """Events become gaps, and a long flat line may cover all that comes before a trial's origin."""
+    if np.isnan(values).all():
+        raise Unanswerable("no_values", "No ordinary values are left to take a seasonal pattern from.")
+    return interpolated(values)
 
 
 def _cycle(rest: Floats, phase: np.ndarray, weights: Floats) -> Floats:
@@ -43,7 +51,7 @@ def average_patterns(values: Floats, periods: tuple[float, ...], horizon: int, s
     """Each season's recent average pattern, beyond the shorter ones'. If it `swells`, it follows the level."""
     count, patterns = len(values), []
     for period in periods:
-        level, size = cycle_means(interpolated(values), period), np.ones(count + horizon)
+        level, size = cycle_means(_bridged(values), period), np.ones(count + horizon)
         if swells and period <= LONGEST_SWELLING and level.max() > 0:
             size = np.maximum(np.append(level, np.full(horizon, level[-1])) / level.max(), SMALLEST_SIZE)
         rest, end = (values - level) / size[:count], int(period / 2)
@@ -64,5 +72,5 @@ def recent_median(values: Floats, period: float, cycles: int, horizon: int) -> F
         if (lag := round((back + 1) * period)) < count + ahead:
             earlier[back, lag:] = values[: count + ahead - lag]
     medians = column_medians(earlier)
-    future = interpolated(medians)[count:]
+    future = _bridged(medians)[count:]
     return np.concatenate((medians[:count], future.take((np.arange(horizon) % period).astype(np.intp), mode="clip")))
