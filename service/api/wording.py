@@ -10,6 +10,7 @@ T = TypeVar("T")
 # By the code of a problem or a note, what is to be said only to someone who uses curl.
 FOR_CURL = {
     "newlines_stripped": "curl -d @file strips a file's newlines: send it with --data-binary @file or -F file=@file.",
+    "no_future_regressors": "In JSON, send them as future_regressors.",
     "one_line": "To send a file with curl, use --data-binary.",
 }
 

@@ -15,9 +15,9 @@ Outcome = TypeVar("Outcome")
 
 # Only kernels release Python's lock, so more threads than this gain nothing, and neither do items quicker than this.
 MOST_HELPERS = 3
-SLOW_ITEM_SECONDS = 0.002
-# Threads that mostly wait for the lock are slower than one. So helpers must show a gain, after this long and this many
-# items, or they are sent away.
+SLOW_ITEM_SECONDS = 0.004
+# Threads that mostly wait for the lock are slower than one. So the work runs alone for this long, and helpers must then
+# show a gain, after as long again and this many items, or they are sent away.
 TRIAL_SECONDS, TRIAL_ITEMS, LEAST_GAIN = 0.1, 10, 1.15
 HELPERS = ThreadPoolExecutor(MOST_HELPERS, "lagwise-helper")
 
@@ -74,7 +74,8 @@ class _Run(Generic[Item, Outcome]):
                 taken += 1
                 if trial and trial.has_failed(len(self.left)):
                     self.wants_help = False
-                if watch and self.wants_help and time.monotonic() - started > taken * SLOW_ITEM_SECONDS:
+                is_slow = time.monotonic() - started > max(taken * SLOW_ITEM_SECONDS, TRIAL_SECONDS)
+                if watch and self.wants_help and is_slow:
                     self.call_helper(watch)
                 if self.helpers and not trial:
                     trial = _Trial(time.monotonic(), len(self.left), (time.thread_time() - time_used) / taken)
