@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.advice import Advice
 from service.domain.gate import gate
 from service.domain.numerics.kernels import Floats
 from service.domain.series.schedule.clocks import Clock, Integers
-from service.domain.series.schedule.placing import MOST_SLOTS_A_ROW, place
+from service.domain.series.schedule.placing import MOST_KNOWN_SLOTS, MOST_SLOTS_A_ROW, place
 from service.domain.series.schedule.rules import Points, Schedule, Weekly, every
 from service.domain.series.series import Series
 from service.domain.series.step import A_MONDAY, DAY, TRADING_DAY, US_PER_DAY, US_PER_HOUR, WEEK, Step, parse_duration
@@ -70,9 +71,16 @@ def _neighbours(time: Timeline) -> Points:
     return np.append(schedule.as_labels(before), schedule.following(labels, 1))
 
 
+def _on_bucket_clock(labels: Points, time: Timeline, target: Schedule) -> Points:
+    """Days and longer are those of the place where the times were written."""
+    if time.local and target.spacing >= US_PER_DAY:
+        return labels + time.local.offsets_at(labels)
+    return target.on_own_clock(labels)
+
+
 def _whole(time: Timeline, target: Schedule) -> tuple[int, int]:
     """The first and last buckets that some times cover from end to end."""
-    before, after = _buckets(target, target.on_own_clock(_neighbours(time))).tolist()
+    before, after = _buckets(target, _on_bucket_clock(_neighbours(time), time, target)).tolist()
     return before + 1, after - 1
 
 
@@ -94,24 +102,45 @@ def _is_at_step(time: Timeline, target: Schedule) -> bool:
     return slots is not None and bool((slots[1:] > slots[:-1]).all())
 
 
-def _laid_out(time: Timeline, target: Schedule, buckets: Integers) -> tuple[Timeline, Integers]:
+def _bucket_timeline(starts: Points, schedule: Schedule, time: Timeline) -> Timeline:
+    """Buckets on a local clock are labelled on it."""
+    if time.local and schedule.spacing >= US_PER_DAY:
+        return Timeline.of(starts, schedule)
+    return Timeline.of(starts, schedule, time.utc, time.local)
+
+
+def _laid_out(time: Timeline, target: Schedule, buckets: Integers, most: int) -> tuple[Timeline, Integers]:
     """A timeline for some buckets, and the place of each. One that has only closed time in it is no gap."""
     if isinstance(time.schedule, Weekly) and target.spacing <= US_PER_DAY and len(buckets) > 1:
         starts = target.times(buckets)
         placement = place(starts, np.diff(starts), known=round(target.spacing))
         if placement and isinstance(placement.schedule, Weekly):
-            return Timeline.of(placement.labels(starts), placement.schedule, time.utc), placement.places
-    if buckets[-1] - buckets[0] > MOST_SLOTS_A_ROW * len(time):
+            return _bucket_timeline(placement.labels(starts), placement.schedule, time), placement.places
+    if buckets[-1] - buckets[0] > most:
         raise Unanswerable("step_too_short", "At this step nearly every bucket is empty. Give a longer one.", "/step")
     starts = target.as_labels(target.times(np.arange(buckets[0], buckets[-1] + 1)))
-    return Timeline.of(starts, target, time.utc), buckets - buckets[0]
+    return _bucket_timeline(starts, target, time), buckets - buckets[0]
+
+
+def _with_zeros(series: Series, rowless: NDArray[np.bool_]) -> Series:
+    """A list of events with nothing, and not a gap, in the slots that had no row."""
+    regressors = {name: np.where(rowless, 0.0, column) for name, column in series.regressors.items()}
+    return replace(series, values=np.where(rowless, 0.0, series.values), regressors=regressors)
+
+
+def _description(time: Timeline, target: Schedule, aggregate: Aggregate) -> str:
+    message = f"Each value is the {aggregate} over {target.step.label}, and is labelled by the start of that time."
+    if time.utc and target.spacing >= US_PER_DAY:
+        message += " Days are those of the times' own offsets." if time.local else " Days are those of UTC."
+    return message
 
 
 @gate
 def resample(series: Series, step: str | float, aggregate: Aggregate = "mean", skip_gaps: bool = False) -> Series:
     """The series and its regressors in buckets of `step`, less a first or last bucket that it covers only in part.
 
-    A sum over a gap would be too small, so it is a gap itself, unless `skip_gaps`.
+    A sum over a gap would be too small, so it is a gap itself, unless `skip_gaps`. Rows that keep no schedule
+    are a list of events, such as orders, and where there is none their sum is 0.
     """
     time = series.time
     if time is None:
@@ -122,7 +151,10 @@ def resample(series: Series, step: str | float, aggregate: Aggregate = "mean", s
     if _is_at_step(time, target):
         return series
     target = replace(target, clock=_elapsed_clock(time, target))
-    points = target.on_own_clock(time.numbers())
+    sums_events = aggregate == "sum" and (time.schedule is None or time.rowless is not None)
+    if sums_events and time.rowless is not None:
+        series = _with_zeros(series, time.rowless)
+    points = _on_bucket_clock(time.numbers(), time, target)
     if not time.is_calendar and np.abs(points).max() > 2**52 * target.spacing:
         raise Unanswerable(
             "step_too_short", "The step is lost in the rounding of the times. Give a longer one.", "/step"
@@ -137,20 +169,25 @@ def resample(series: Series, step: str | float, aggregate: Aggregate = "mean", s
         raise Unanswerable("too_short", detail, "/step")
     starts = np.flatnonzero(np.append(True, buckets[1:] != buckets[:-1]))
     buckets = buckets[starts]
-    timeline, places = _laid_out(time, target, buckets)
+    most = max(MOST_SLOTS_A_ROW * len(time), MOST_KNOWN_SLOTS if sums_events else 0)
+    timeline, places = _laid_out(time, target, buckets, most)
 
     def column(values: Floats) -> Floats:
-        spread = np.full(len(timeline), np.nan)
+        spread = np.full(len(timeline), 0.0 if sums_events else np.nan)
         spread[places] = _aggregated(values[rows], starts, aggregate, skip_gaps)
         return spread
 
     values = column(series.values)
     # Blank rows at the ends, such as those that hold future regressors, do not make a bucket whole.
     first, last = _whole(observed, target)
-    values[places[(buckets < first) | (buckets > last)]] = np.nan
+    covered = places[(buckets >= first) & (buckets <= last)]
+    values[: covered.min(initial=len(values))] = np.nan
+    values[covered.max(initial=0) + 1 :] = np.nan
     regressors = {name: column(regressor) for name, regressor in series.regressors.items()}
     resampled = replace(series, values=values, time=timeline, regressors=regressors, rounding=series.resolution)
-    message = f"Each value is the {aggregate} over {target.step.label}, and is labelled by the start of that time."
+    message = _description(time, target, aggregate)
+    if sums_events:
+        message += " The rows were taken for a list of events, so a time with no row adds 0."
     if partial:
         message += f" Partial buckets at the ends were left out: {partial}."
     resampled = resampled.noting("resampled", message)

@@ -15,7 +15,6 @@ from service.tables.structure.cells import TEXT
 from service.tables.table import Column, Label, Mask, Table, as_text, filled_down, joined, long_table
 from service.tables.times.column import read_times
 from service.tables.times.patterns import MONTHS
-from service.tables.times.stamps import NO_OFFSET, Stamps
 from service.tables.values.numbers import Locale
 
 _QUARTER = re.compile(r"(?:q|qtr|t|quarter|quartal) ?([1-4])|([1-4])(?:q|\. ?quartal)").fullmatch
@@ -79,11 +78,11 @@ def _series_in_rows(table: Table, header: Mapping[int, str], as_one: bool, limit
         for name, row, *own in zip(_row_names(cells), kept.tolist(), *cells, strict=True)
     ]
     times = read_times(pl.Series(header.values()), "the header", lambda at: f"cell {periods[at] + 1}", Locale())
-    points = np.repeat(times.points, height)
-    offsets = np.full(len(points), 0 if times.utc else NO_OFFSET, np.int16)
-    turned = long_table(Stamps(points, offsets) if times.is_calendar else points, values, place, labels)
+    turned = long_table(times.as_column()[np.repeat(np.arange(len(periods)), height)], values, place, labels)
     note = Note("series_in_rows", "The header has the times, so each row was read as a series.")
-    return _in_place_of(table, turned, note, *times.notes)
+    # Offsets are noted when the new column is read.
+    notes = [each for each in times.notes if times.offsets is None or each.code != "time_zone"]
+    return _in_place_of(table, turned, note, *notes)
 
 
 def _periods_of_a_year(table: Table) -> dict[int, int]:

@@ -120,7 +120,7 @@ class _Builder:
             place = self._place(rows, len(times.points))(int(untimed.argmax()))
             raise Unanswerable("bad_time", f"There is a value but no time in {place}. Give it one, or remove the row.")
         # The labels of a long table mostly have the same times.
-        parts = (own.points, own.absent, own.summaries)
+        parts = (own.points, own.absent, own.summaries, own.offsets)
         key = id(times) if rows is None else b"".join(part.tobytes() for part in parts if part is not None)
         if key not in self._grids:
             self._grids[key] = make_grid(own, self._limits)

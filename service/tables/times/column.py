@@ -44,6 +44,7 @@ class RowTimes(NamedTuple):
     absent: Mask | None = None  # rows that have no time
     summaries: Mask | None = None  # rows that sum up others, such as years among months
     step: int | None = None  # in microseconds, where the source vouches for one
+    offsets: NDArray[np.int16] | None = None  # minutes east of UTC, where the points were converted from local times
 
     @property
     def is_calendar(self) -> bool:
@@ -57,9 +58,18 @@ class RowTimes(NamedTuple):
         repeated = ordered[1:][ordered[1:] == ordered[:-1]]
         return bool(len(repeated) and np.ptp(repeated) < US_PER_HOUR < np.ptp(ordered))
 
+    def as_column(self) -> Stamps | Floats:
+        """A column that reads back as these times."""
+        if not self.is_calendar:
+            return self.points
+        if self.offsets is None:
+            return Stamps(self.points, np.full(len(self.points), 0 if self.utc else NO_OFFSET, np.int16))
+        return Stamps(self.points + self.offsets * np.int64(US_PER_MINUTE), self.offsets)
+
     def take(self, rows: Rows) -> "RowTimes":
         absent, summaries = (None if mask is None else mask[rows] for mask in (self.absent, self.summaries))
-        return self._replace(points=self.points[rows], absent=absent, summaries=summaries)
+        offsets = None if self.offsets is None else self.offsets[rows]
+        return self._replace(points=self.points[rows], absent=absent, summaries=summaries, offsets=offsets)
 
 
 def _count_days(numbers: Floats) -> bool:
@@ -115,7 +125,9 @@ def _from_stamps(parsed: Stamps, column: Column, title: str, place: Place) -> Ro
     if not (local % US_PER_DAY).any():
         # Local midnights name days, which a change of the clocks does not make unequal.
         return RowTimes(local, notes=(Note("time_zone", f"The times in {title} are local midnights, read as dates."),))
-    return RowTimes(instants, True, (Note("time_zone", f"The times in {title} were converted to UTC."),))
+    return RowTimes(
+        instants, True, (Note("time_zone", f"The times in {title} were converted to UTC."),), offsets=offsets
+    )
 
 
 def _grid_step(points: Integers) -> int | None:
@@ -161,12 +173,15 @@ def _from_text(text: pl.Series, title: str, place: Place, expected: str | None) 
     rows = np.flatnonzero(~(absent | summaries))
     dates = text[rows]
     times = _from_dates(dates, readings_of(dates), title, lambda position: place(int(rows[position])), expected)
-    points, notes = np.zeros(len(text), np.int64), times.notes
+    points, notes, offsets = np.zeros(len(text), np.int64), times.notes, None
     points[rows] = times.points
+    if times.offsets is not None:
+        offsets = np.zeros(len(text), np.int16)
+        offsets[rows] = times.offsets
     if count := int(summaries.sum()):
         message = f"Rows for whole years or quarters among the shorter periods were left out: {count}."
         notes += (Note("summary_rows", message),)
-    return RowTimes(points, times.utc, notes, absent=absent, summaries=summaries)
+    return RowTimes(points, times.utc, notes, absent=absent, summaries=summaries, offsets=offsets)
 
 
 def read_times(column: Column, title: str, place: Place, locale: Locale, expected: str | None = None) -> RowTimes:

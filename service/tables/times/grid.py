@@ -7,10 +7,11 @@ import numpy as np
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.domain.series.schedule.clocks import Clock, Integers, clock_of_wall_times
+from service.domain.series.schedule.offsets import local_clock
 from service.domain.series.schedule.placing import Placement, idle_rows, place
 from service.domain.series.schedule.rules import Points, Weekly
 from service.domain.series.series import Series
-from service.domain.series.step import US_PER_DAY, US_PER_HOUR
+from service.domain.series.step import US_PER_DAY, US_PER_HOUR, US_PER_MINUTE
 from service.domain.series.timeline import Timeline
 from service.settings import Limits
 from service.tables.table import Rows
@@ -18,6 +19,9 @@ from service.tables.times.column import RowTimes
 
 _CONSECUTIVE = "so the rows count as consecutive and a lag is a number of rows"
 _FEW = 100
+# Rows are a list of events where times repeat in this many separate places, and in one for each so many rows. By
+# judgement: two exports that overlap repeat one stretch, and a clock that goes back repeats one a year.
+_FEWEST_REPEATS, _MOST_ROWS_A_REPEAT = 3, 50
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -182,16 +186,30 @@ def _placed(ordered: _Ordered, labels: Points, times: RowTimes) -> tuple[Placeme
     return placement, notes
 
 
+def _lists_events(distances: Points) -> bool:
+    """Whether times repeat here and there throughout, as those of orders do and those of readings do not."""
+    repeats = np.flatnonzero(distances == 0)
+    # Within a stretch that was repeated whole, every second distance is zero.
+    places = np.count_nonzero(np.diff(repeats, prepend=-3) > 2)
+    return bool(places >= max(_FEWEST_REPEATS, len(distances) / _MOST_ROWS_A_REPEAT))
+
+
 def make_grid(times: RowTimes, limits: Limits) -> Grid:
     """Lay out the rows that have a time of their own."""
     ordered = _ordered(times)
     labels = times.points[ordered.rows]
     placement, notes = _placed(ordered, labels, times)
+    local = None
+    if times.offsets is not None and len(labels):
+        local = local_clock(labels, times.offsets[ordered.rows] * np.int64(US_PER_MINUTE))
     if placement and placement.gaps:
         limits.require("max_values", len(labels) + placement.absent, "values, counting a gap for each absent row")
         labels = placement.labels(labels)
+    timeline = Timeline.of(labels, placement.schedule if placement else None, times.utc, local)
+    if placement and not ordered.is_even and _lists_events(ordered.distances):
+        timeline.rowless = placement.spread(np.zeros(placement.count, bool), True)
     return Grid(
-        timeline=Timeline.of(labels, placement.schedule if placement else None, times.utc),
+        timeline=timeline,
         rows=ordered.rows,
         placement=placement,
         notes=(*times.notes, *ordered.notes, *notes),

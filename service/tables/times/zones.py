@@ -51,6 +51,7 @@ def in_utc(times: RowTimes, table: Table, zone: int) -> RowTimes:
     offsets = _offsets(table, zone)
     if offsets is None or times.utc or not times.is_calendar:
         return times
-    points = times.points - offsets.to_numpy().astype(np.int64) * US_PER_MINUTE
+    minutes = offsets.to_numpy()
+    points = times.points - minutes * US_PER_MINUTE
     note = Note("time_zone", f"The times were converted to UTC by the zones in {table.title(zone)}.")
-    return times._replace(points=points, utc=True, notes=(*times.notes, note))
+    return times._replace(points=points, utc=True, notes=(*times.notes, note), offsets=minutes.astype(np.int16))

@@ -44,7 +44,7 @@ def _offset(zone: str, second: int) -> int:
 
 
 @cache
-def _changes_in(zone: str, year: int) -> tuple[OffsetChange, ...]:
+def _changes_of_year(zone: str, year: int) -> tuple[OffsetChange, ...]:
     """zoneinfo does not list them, so the one in each half of the year is found by bisection."""
     checkpoint()
     bounds = [int(datetime(*month, 1, tzinfo=UTC).timestamp()) for month in ((year, 1), (year, 7), (year + 1, 1))]
@@ -60,7 +60,7 @@ def _changes_in(zone: str, year: int) -> tuple[OffsetChange, ...]:
     return tuple(changes)
 
 
-def _years(points: Integers) -> range:
+def years_around(points: Integers) -> range:
     ends = np.array([points.min() - US_PER_DAY, points.max() + US_PER_DAY], "datetime64[us]")
     first, last = (
         min(max(year + 1970, FIRST_YEAR), LAST_YEAR) for year in ends.astype("M8[Y]").view(np.int64).tolist()
@@ -68,8 +68,8 @@ def _years(points: Integers) -> range:
     return range(first, last + 1)
 
 
-def _changes(zone: str, years: range) -> list[OffsetChange]:
-    return [change for year in years for change in _changes_in(zone, year)]
+def changes_in(zone: str, years: range) -> list[OffsetChange]:
+    return [change for year in years for change in _changes_of_year(zone, year)]
 
 
 def _second_passes(wall: Integers) -> NDArray[np.bool_]:
@@ -95,8 +95,8 @@ class Clock:
     ending: bool = False
 
     def _offsets(self, points: Integers, are_utc: bool) -> Integers:
-        years = _years(points)
-        changes = _changes(self.zone, years)
+        years = years_around(points)
+        changes = changes_in(self.zone, years)
         start = _offset(self.zone, int(datetime(years[0], 1, 1, tzinfo=UTC).timestamp()))
         moments = [change.at if are_utc else change.at + change.before for change in changes]
         passed = np.searchsorted(np.array(moments, np.int64), points, "left" if self.ending else "right")
@@ -118,7 +118,7 @@ class Clock:
         if self.labels_are_utc:
             return self._to_wall(labels)
         instants = self._to_utc(labels)
-        for change in _changes(self.zone, _years(labels)):
+        for change in changes_in(self.zone, years_around(labels)):
             if change.after < change.before:
                 start, end = self.hour_of(change)
                 rows = np.flatnonzero((labels >= start) & (labels < end))
@@ -163,12 +163,12 @@ def clock_of_wall_times(wall: Integers, distances: Integers) -> Clock | None:
     in_order = distances.min() > 0
     if in_order and not holes_tell:
         return None
-    ordered, years = wall if in_order else np.sort(wall, kind="stable"), _years(wall)
+    ordered, years = wall if in_order else np.sort(wall, kind="stable"), years_around(wall)
     earliest, latest = int(ordered[0]) - US_PER_DAY, int(ordered[-1]) + US_PER_DAY
     best, most = None, 0
     for ending in (False, True):
         for zone in ZONES:
-            if changes := [change for change in _changes(zone, years) if earliest < change.at < latest]:
+            if changes := [change for change in changes_in(zone, years) if earliest < change.at < latest]:
                 clock = Clock(zone, labels_are_utc=False, ending=ending)
                 if (support := _support(clock, changes, ordered, step, holes_tell)) > most:
                     best, most = clock, support
@@ -187,9 +187,9 @@ def clock_of_instants(instants: Integers) -> Clock | None:
     sample = quarters[np.append(True, quarters[1:] != quarters[:-1])] * quarter
     if not np.ptp(sample % US_PER_DAY):
         return None
-    best, least, years = None, variety(sample), _years(sample)
+    best, least, years = None, variety(sample), years_around(sample)
     for zone in ZONES:
-        if any(sample[0] < change.at < sample[-1] for change in _changes(zone, years)):
+        if any(sample[0] < change.at < sample[-1] for change in changes_in(zone, years)):
             clock = Clock(zone, labels_are_utc=True)
             if (count := variety(clock.from_labels(sample))) < least:
                 best, least = clock, count
