@@ -8,5 +8,6 @@ NOTES: dict[str, str] = {
     "small_counts": "The values are small counts, and the limits are whole numbers.",
     "mostly_zero": "Many values are zero, and the forecast is the mean over zeros and amounts.",
     "long_horizon": "The forecast reaches further ahead than the series goes back.",
+    "held_at_zero": "The forecast would turn negative, and stops at 0 because the series has never been below it.",
     "outside_bounds": "The series itself passes the minimum or the maximum that was given.",
 }

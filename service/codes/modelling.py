@@ -12,6 +12,7 @@ PROBLEMS: dict[str, str] = {
     "no_period": "A seasonal order was given, and there is no whole period for it.",
     "season_too_long": "The seasonal model is too large to fit. A cycle can hold that period.",
     "no_future_regressors": "A forecast lacks the future values of some regressors.",
+    "variance_collapses": "A GARCH variance falls to nothing, because stretches of the series are exactly predictable.",
 }
 
 NOTES: dict[str, str] = {
@@ -49,4 +50,5 @@ NOTES: dict[str, str] = {
     "trend_break": "The slope changes for good.",
     "variance_shift": "The size of the noise changes for good.",
     "flatline": "The series stops moving for a while.",
+    "few_cycles": "The times suggest a season, but the series has too few cycles to show it. `period` can name it.",
 }

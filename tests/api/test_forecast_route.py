@@ -25,7 +25,7 @@ def test_a_threshold_is_dated(client):
 def test_a_threshold_that_is_already_passed_is_said_to_be(client):
     reply = client.post("/v1/forecast?threshold=65", content=DISK).json()
     assert (reply["crossing"]["above"], reply["crossing"]["mean"]) == (True, None)
-    assert reply["summary"].startswith("The series is already above 65.")
+    assert reply["summary"].startswith("The last value is above 65, and")
     gauges = client.post("/v1/forecast?threshold=65&format=prometheus", content=DISK).text
     assert [line[-1] for line in gauges.splitlines() if line.startswith("lagwise_crossing_above")] == ["1"]
 

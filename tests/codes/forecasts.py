@@ -10,5 +10,6 @@ NOTES = {
     "small_counts": post("forecast", [0, 2, 0, 0, 1, 0, 0, 0, 3, 0, 1, 0]),
     "mostly_zero": post("forecast", [0, 2.5, 0, 0, 1.1, 0, 0, 0, 3.7, 0, 0.2, 0]),
     "long_horizon": post("forecast", [3, 1, 4], horizon=5),
+    "held_at_zero": post("forecast", list(range(30, 0, -2))),
     "outside_bounds": post("forecast", [3, 1, 4], maximum=2),
 }

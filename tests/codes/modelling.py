@@ -50,6 +50,7 @@ PROBLEMS = {
     "no_period": fit(NOISE, seasonal_order="0,1,1"),
     "season_too_long": fit(LONG[:1000], seasonal_order="0,1,1", period=288),
     "no_future_regressors": post("fit", WITH_X, horizon=2),
+    "variance_collapses": fit(np.where(T % 24 < 12, 0, NOISE), order="0,0,0", noise="garch_t"),
 }
 
 NOTES = {
@@ -89,4 +90,5 @@ NOTES = {
     "trend_break": diagnose(NOISE + 0.5 * np.maximum(T - 100, 0)),
     "variance_shift": diagnose(NOISE * np.where(T > 100, 5, 1)),
     "flatline": diagnose(np.where(T // 40 == 2, 0.5, NOISE)),
+    "few_cycles": post("forecast", [3, 1, 4, 1, 5, 9, 2], start="2024-01-01", step="3mo"),
 }

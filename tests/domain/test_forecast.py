@@ -12,6 +12,7 @@ from benchmarks import holdouts
 from benchmarks.forecasts import by_fit, by_forecast, scores
 from benchmarks.holdouts import timed
 from service.domain.modelling.diagnosis.diagnose import diagnose
+from service.domain.modelling.fitting.fit import fit
 from service.domain.modelling.forecasting.forecast import forecast
 from service.domain.series.preparation import prepare, with_future
 from service.domain.series.series import Series
@@ -253,3 +254,72 @@ def test_events_may_cover_all_that_comes_before_a_trial():
     later = [-1, 1.4, 2.1, 0.1, -2.1, -0.1, 1.1, -0.4, 0.6, 1.4, -0.4, -1.1, 0.8, 1.2, 1.1, 0.3, 1.8, -2.9, 0.5]
     row = forecast(Series(np.array([3.0] * 45 + later), given_periods=(32.0,)), 3).rows[0]
     assert row.lower < 0 < row.upper
+
+
+@pytest.mark.parametrize("earlier", [0, 2, 15])
+def test_a_last_spike_in_rare_counts_is_no_new_level(earlier):
+    values = np.zeros(720)
+    values[np.random.default_rng(0).choice(700, earlier, replace=False)] = 1
+    values[-1] = 40
+    answer = made(values)
+    assert all(row.mean < 0.1 for row in answer.rows)
+    assert ("spike" in codes(answer)) == (earlier == 15)
+
+
+def test_rare_large_sales_stay_in_the_mean():
+    values = np.zeros(300)
+    values[[40, 130, 210]] = 25
+    assert made(values).rows[0].mean == pytest.approx(values.mean(), rel=0.6)
+
+
+@pytest.mark.parametrize("option", ["threshold", "minimum"])
+def test_a_negative_threshold_or_minimum_lifts_the_floor(option):
+    cash = 4000 - 35 * np.arange(100.0) + 30 * noise(100)
+    answer = made(cash, 60, **{option: -5000.0})
+    assert answer.rows[-1].mean == pytest.approx(4000 - 35 * 159, rel=0.1)
+    assert "held_at_zero" not in codes(answer)
+
+
+def test_the_floor_is_noted_where_it_holds_the_forecast_up():
+    cash = 4000 - 35 * np.arange(100.0) + 30 * noise(100)
+    [note] = [note for note in made(cash, 60).notes if note.code == "held_at_zero"]
+    assert made(cash, 60, **note.advice.options).rows[-1].mean < 0
+    assert "held_at_zero" in codes(fit(Series(cash), horizon=60))
+    assert "held_at_zero" not in codes(made(cash, 5))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_intervals_of_long_noise_do_not_widen(seed):
+    values = 100 + 10 * noise(1440, seed)
+    for last in (made(values, 1440).rows[-1], fit(Series(values), horizon=1440).forecast[-1]):
+        assert last.upper - last.lower == pytest.approx(20 * stats.norm.isf(0.025), rel=0.15)
+
+
+def test_too_few_cycles_to_show_a_season_are_noted():
+    sales = np.tile([70, 70, 80, 80, 80, 80, 80, 80, 90, 100, 180, 300], 2)[:23] + 3 * noise(23)
+    series = timed(sales, "M", 1)
+    for answer in (forecast(series), diagnose(series)):
+        [note] = [note for note in answer.notes if note.code == "few_cycles"]
+    named = forecast(replace(series, given_periods=(note.advice.options["period"],)))
+    assert named.rows[0].mean == pytest.approx(300, rel=0.1)
+    assert "few_cycles" not in codes(named)
+
+
+def test_the_summary_gives_the_first_step_and_the_last():
+    summary = made(np.arange(20.0), 3).summary
+    assert summary == "The forecast for step 1 is 20 (95% interval 20 to 20), and for step 3 it is 22 (22 to 22)."
+
+
+def test_no_limit_is_minus_zero():
+    assert not np.signbit(columns(made(np.append(np.tile([30, 25], 75), np.zeros(250))))).any()
+
+
+def test_a_variance_that_follows_the_season_is_not_left_to_garch():
+    hours = np.arange(720)
+    solar = Series(np.maximum(np.sin(2 * np.pi * hours / 24), 0) * (3 + 0.5 * noise(720)))
+    assert diagnose(solar).advice.route == "forecast"
+    with pytest.raises(Unanswerable) as refusal:
+        fit(solar, noise="garch_t")
+    assert refusal.value.code == "variance_collapses"
+    noon = fit(solar, horizon=7, **refusal.value.advice.options).forecast[-1]
+    assert noon.upper - noon.lower > 0.5

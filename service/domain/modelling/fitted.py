@@ -17,7 +17,7 @@ from service.domain.numerics.kernels import Floats
 from service.domain.processes import model as parts
 from service.domain.processes.model import Model, Noise
 from service.domain.processes.structure import Structure
-from service.domain.series.inverses import interpolated
+from service.domain.series.inverses import Change, Difference, interpolated
 from service.domain.series.series import Series
 from service.domain.series.transforms import detrend
 from service.errors import Unanswerable
@@ -102,6 +102,14 @@ class FittedModel:
         """Those of the seasonal part and of the cycles, shortest first."""
         cycles = [term.period for term in self.specification.others if isinstance(term, terms.Cycle)]
         return tuple(sorted([*cycles, self.structure.period] if self.structure.is_seasonal else cycles))
+
+    @property
+    def keeps_level(self) -> bool:
+        """Whether what was sent neither wanders nor has a slope, by this model and the transforms before it."""
+        has_slope = any(isinstance(term, terms.Slope | terms.Drift | terms.Ramp) for term in self.specification.terms)
+        builds_up = any(isinstance(inverse, Difference | Change) for inverse in self.series.origin.inverses)
+        wanders = self.structure.d or (self.structure.D and not self.estimate.on_boundary.seasonal_ma.any())
+        return not (wanders or has_slope or builds_up or "detrend" in self.series.transform)
 
     @property
     def sigma(self) -> float:

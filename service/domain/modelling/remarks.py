@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from service.advice import Advice
 from service.domain.modelling.choice.choose import Choice
 from service.domain.modelling.decomposition.event import Event
+from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.domain.series.series import Series
 from service.domain.series.step import describe_duration
@@ -83,8 +85,28 @@ def event_notes(series: Series, events: Sequence[Event]) -> list[Note]:
     return notes
 
 
+def season_notes(series: Series, found: Sequence[float]) -> list[Note]:
+    """Where the schedule's shortest period has come round once, but too seldom for a test to show it."""
+    if found or series.given_periods is not None or not series.periods:
+        return []
+    period = series.periods[0]
+    if not period < len(series.values) <= 2 * period:
+        return []
+    message = f"Two cycles or fewer can hide a pattern that repeats every {span(series, period)}."
+    return [Note("few_cycles", message, Advice("If you expect one, name it", {"period": period}))]
+
+
+def floor_notes(center: Floats, advice: Advice | None = None) -> list[Note]:
+    """For a forecast that is held at 0 unasked, because the series has never been below it."""
+    if not (below := center < 0).any():
+        return []
+    message = f"The forecast would fall below 0 at step {below.argmax() + 1}. The series never has, so it stops there."
+    return [Note("held_at_zero", message, advice)]
+
+
 def choice_notes(choice: Choice) -> list[Note]:
-    fitted, trials, notes = choice.fitted, choice.ranking.trials, []
+    fitted, trials = choice.fitted, choice.ranking.trials
+    notes = season_notes(fitted.series, fitted.periods)
     if trials.search is not trials.whole:
         message = (
             f"The orders were chosen on a stretch of {trials.n:,} values. "

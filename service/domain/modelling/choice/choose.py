@@ -194,10 +194,13 @@ def _with_chosen_noise(fitted: FittedModel, events: Sequence[Event]) -> FittedMo
     test = attempt(clustering, fitted, events)
     if isinstance(test, Unanswerable) or test.p_value >= OVERTURNING_LEVEL:
         return fitted
-    normal = fitted.with_noise("garch")
+    if isinstance(normal := attempt(fitted.with_noise, "garch"), Unanswerable):
+        return fitted
     squares = normal.standardized_residuals**2
     excess = np.nanmean(squares * squares) / np.nanmean(squares) ** 2 - 3
-    return fitted.with_noise("garch_t") if excess > HEAVY_TAILS * math.sqrt(24 / series.n) else normal
+    if excess <= HEAVY_TAILS * math.sqrt(24 / series.n):
+        return normal
+    return normal if isinstance(heavy := attempt(fitted.with_noise, "garch_t"), Unanswerable) else heavy
 
 
 def decomposition_of(series: Series) -> Decomposition:

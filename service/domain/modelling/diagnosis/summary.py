@@ -82,7 +82,8 @@ def next_step(stages: Stages) -> Advice | None:
         return Advice("Find out what is happening before you forecast", options, "events")
     if not stages.fitted or stages.doubt in ("explosive", "deterministic", "fixed"):
         return None
-    if stages.is_clustered and stages.fitted.noise == "gaussian":
+    # A seasonal series' variance mostly follows its season, which GARCH cannot, and `forecast`'s scale can.
+    if stages.is_clustered and stages.fitted.noise == "gaussian" and not stages.periods:
         if stages.took_log:
             options["transform"] = stages.series.transform
         return Advice("Next, model the changing variance", options | {"noise": "garch_t"}, "fit")

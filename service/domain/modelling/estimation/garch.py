@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from service.advice import Advice
 from service.domain.deadline import checkpoint
 from service.domain.modelling.estimation.design import Design
 from service.domain.modelling.estimation.estimate import Estimate, hessian_steps
@@ -17,12 +18,14 @@ from service.domain.numerics.kernels import FLOAT, MATRIX, OUT_VECTOR, Floats, k
 from service.domain.numerics.optimiser import Descents, Minimum, derivatives, hessian_stencil, inverse_hessian
 from service.domain.numerics.packs import PACK, element, load, spread
 from service.domain.processes import arma
+from service.errors import Unanswerable
 
 SHORTEST = 30
 # The long-run variance is at most this many times that of the residuals. The likelihood barely determines it as
 # alpha + beta nears 1, and a model whose paths dwarf the data is of no use.
 MOST_VARIANCE = 4.0
 LEAST_LOG_OMEGA = -35.0
+COLLAPSED, LEAP = 1e-10, 1e6  # by judgement: a share of the residuals' variance, and a factor from one step to the next
 NO_ARCH = 1e-4  # an alpha below which beta has no meaning
 LEAST_DF, MOST_DF, FIRST_DF = 2.1, 500.0, 8.0
 # Pairs of alpha + beta and alpha. The first is constant variance, which is nested in this model.
@@ -204,6 +207,11 @@ def _maximum(whole: _Likelihood, gaussian: Estimate) -> Minimum:
     return best
 
 
+def _collapses(variances: Floats, usual: float) -> bool:
+    """Over exact residuals the likelihood rises without bound as the variance falls. Steady growth has no leap."""
+    return bool(variances.min() < COLLAPSED * usual and (variances[1:] > LEAP * variances[:-1]).any())
+
+
 def estimate_garch(gaussian: Estimate, heavy_tails: bool = False) -> GarchEstimate:
     """Start from the estimate with constant variance, and return to constant variance if there is no ARCH effect."""
     design, scale = gaussian.design, gaussian.design.scale
@@ -217,6 +225,14 @@ def estimate_garch(gaussian: Estimate, heavy_tails: bool = False) -> GarchEstima
         free[angles] = 0  # no direction of the descent then moves alpha or beta
         point = likelihood.descend(constant[None], np.diag(free) / design.n).point
     loss = float(likelihood(point[None])[0])
+    if _collapses(likelihood.variances, (gaussian.sigma / scale) ** 2):
+        raise Unanswerable(
+            "variance_collapses",
+            "Stretches of the series are exactly predictable, as runs of equal values are. A GARCH variance falls to "
+            "nothing there, and would give intervals of no width.",
+            "/noise",
+            advice=Advice("Fit simpler noise", {"noise": "garch" if heavy_tails else "gaussian"}),
+        )
     omega, alpha, beta, df = (float(values[0]) for values in likelihood.garch(point[None]))
     return GarchEstimate(
         design=design,

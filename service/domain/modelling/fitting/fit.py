@@ -19,7 +19,7 @@ from service.domain.modelling.fitting.reply import Fit, ForecastRow, candidate_r
 from service.domain.modelling.forecasting.allowance import allowing_for_choice
 from service.domain.modelling.forecasting.reply import forecast_rows
 from service.domain.modelling.prediction import in_forecast_units, not_undone, require_future, unit_notes
-from service.domain.modelling.remarks import choice_notes, event_notes
+from service.domain.modelling.remarks import choice_notes, event_notes, floor_notes
 from service.domain.processes.process import intercept
 from service.domain.results import Note, read_only
 from service.domain.series.series import Series
@@ -28,16 +28,20 @@ from service.errors import Unanswerable
 CheckedOrder = tuple[Size, Annotated[int, Field(ge=0, le=2)], Size]
 
 
-def _forecast(fitted: FittedModel, horizon: int, alpha: float, was_chosen: bool) -> tuple[ForecastRow, ...]:
+def _forecast(
+    fitted: FittedModel, horizon: int, alpha: float, was_chosen: bool
+) -> tuple[tuple[ForecastRow, ...], list[Note]]:
     """A model that was given gets the textbook intervals."""
     if not horizon:
-        return ()
-    prediction, floor = fitted.forecast(horizon, uncertain_terms=was_chosen), -np.inf
+        return (), []
+    prediction, notes = fitted.forecast(horizon, uncertain_terms=was_chosen), unit_notes(fitted.series)
     if was_chosen:
-        prediction = allowing_for_choice(prediction, fitted.series.n)
-        floor = 0 if in_forecast_units(fitted.series).extent[1] >= 0 else floor
+        prediction = allowing_for_choice(prediction, fitted)
     columns = np.array([prediction.restored(prediction.mean), *prediction.limits(alpha)])
-    return forecast_rows(fitted.series, np.maximum(columns, floor))
+    if was_chosen and in_forecast_units(fitted.series).extent[1] >= 0:
+        notes += floor_notes(columns[0])
+        columns = np.maximum(columns, 0)
+    return forecast_rows(fitted.series, columns), notes
 
 
 @gate
@@ -76,8 +80,8 @@ def fit(
     tested = None if isinstance(test, Unanswerable) else test
     if choice is None:
         notes += season_left(fitted, tested)
-    if horizon:
-        notes += unit_notes(series)
+    ahead, forecast_notes = _forecast(fitted, horizon, alpha, was_chosen=choice is not None)
+    notes += forecast_notes
     model, include_variances = fitted.model, include_residuals and fitted.noise != "gaussian"
     return Fit(
         data=series.data,
@@ -99,7 +103,7 @@ def fit(
         ljung_box=tested,
         horizon=horizon,
         alpha=alpha,
-        forecast=_forecast(fitted, horizon, alpha, was_chosen=choice is not None),
+        forecast=ahead,
         forecast_transform=not_undone(series),
         residuals=read_only(fitted.residuals) if include_residuals else None,
         standardized_residuals=read_only(fitted.standardized_residuals) if include_variances else None,

@@ -1,12 +1,12 @@
 """One forecast of a series: by a formula if it follows one, naively if it is very short, else by several models."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from service.domain.modelling.attempt import attempt
-from service.domain.modelling.choice.choose import Choice
 from service.domain.modelling.forecasting.allowance import FOR_A_COMBINATION, FOR_ONE_MODEL, widening
 from service.domain.modelling.forecasting.candidates import TrialPlan, chosen_candidate, simple_candidates
 from service.domain.modelling.forecasting.combination import REACH, Member, Outlook, pool, trial_errors, weigh
@@ -17,12 +17,15 @@ from service.domain.modelling.forecasting.limits import (
     continuous_limits,
     count_limits,
 )
-from service.domain.modelling.forecasting.members.recipes import FOR_RARE_VALUES, recipes
+from service.domain.modelling.forecasting.members.past import Past
+from service.domain.modelling.forecasting.members.recipes import FOR_RARE_VALUES, RARE_MEAN, Recipe, recipes
 from service.domain.modelling.forecasting.members.scales import Scale
 from service.domain.modelling.forecasting.reply import WeightedModel
 from service.domain.modelling.forecasting.simple import formula, may_be_chance, naive
 from service.domain.modelling.forecasting.subject import ENOUGH, FEWEST_FOR_MODELS, Subject, ValueKind
+from service.domain.modelling.remarks import event_notes
 from service.domain.numerics.kernels import Floats
+from service.domain.results import Note
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 
@@ -40,7 +43,7 @@ class Ensemble:
     unit: float
     models: tuple[WeightedModel, ...]
     periods: tuple[float, ...] = ()
-    choice: Choice | None = None
+    notes: tuple[Note, ...] = ()  # of the events that were allowed for
     is_binary: bool = False
     df: float = TAIL_DF
     trial_errors: Floats = field(default_factory=lambda: np.empty(0))
@@ -93,11 +96,16 @@ def _naively(subject: Subject) -> Ensemble:
     return Ensemble(method="naive", outlook=outlook, unit=subject.unit, models=models, df=df)
 
 
+def _recipes(subject: Subject, past: Past) -> Sequence[Recipe]:
+    if subject.kind == "continuous":
+        return recipes(past.periods, subject.history.periods, subject.history.n, subject.course)
+    return (RARE_MEAN,) if subject.ends_in_rare_value else FOR_RARE_VALUES
+
+
 def _candidates(subject: Subject, trials: TrialPlan) -> list[Member]:
-    history, horizon, found = subject.history, subject.horizon, []
+    horizon, found = subject.horizon, []
     if past := subject.past:
-        usual = recipes(past.periods, history.periods, history.n, subject.is_straight)
-        found = simple_candidates(usual if subject.kind == "continuous" else FOR_RARE_VALUES, past, horizon, trials)
+        found = simple_candidates(_recipes(subject, past), past, horizon, trials)
         if not found:  # the events are all that is random, as in a constant with a spike
             found = simple_candidates(FOR_RARE_VALUES, replace(past, events=()), horizon, trials)
     if subject.choice:
@@ -105,6 +113,12 @@ def _candidates(subject: Subject, trials: TrialPlan) -> list[Member]:
         if not isinstance(chosen, Unanswerable):
             found.insert(0, chosen)
     return [one for one in found if one.outlook.is_finite]
+
+
+def _event_notes(subject: Subject) -> list[Note]:
+    if choice := subject.choice:
+        return event_notes(choice.fitted.series, choice.decomposition.events)
+    return event_notes(subject.history, subject.past.events) if subject.past else []
 
 
 def _by_models(subject: Subject) -> Ensemble | None:
@@ -117,7 +131,8 @@ def _by_models(subject: Subject) -> Ensemble | None:
     truth = trials.truth(subject.values)
     weights = weigh(candidates, truth, count)
     center, below, above = pool([one.outlook for one in candidates], weights)
-    wider = widening(subject.horizon, count, FOR_A_COMBINATION if subject.past else FOR_ONE_MODEL)
+    strength = FOR_A_COMBINATION if subject.past else FOR_ONE_MODEL
+    wider = widening(subject.horizon, count, strength, keeps_level=subject.course == "level")
     return Ensemble(
         method=subject.kind,
         outlook=Outlook(center, below * wider, above * wider),
@@ -128,15 +143,15 @@ def _by_models(subject: Subject) -> Ensemble | None:
             if weight or one.is_chosen
         ),
         periods=subject.periods,
-        choice=subject.choice,
+        notes=tuple(_event_notes(subject)),
         is_binary=subject.history.largest == 1 and count >= ENOUGH,
         trial_errors=trial_errors(candidates, weights, truth),
     )
 
 
-def ensemble(series: Series, horizon: int) -> Ensemble:
+def ensemble(series: Series, horizon: int, may_turn_negative: bool = False) -> Ensemble:
     """The regressors, if any, must be known for `horizon` steps."""
-    subject = Subject(series, horizon)
+    subject = Subject(series, horizon, may_turn_negative)
     # Growth can overflow far ahead. A model that does is left out, and a formula gives infinity.
     with np.errstate(over="ignore", invalid="ignore"):
         return _by_formula(subject) or _by_models(subject) or _naively(subject)

@@ -13,7 +13,7 @@ from service.domain.modelling.forecasting import backtest as backtesting
 from service.domain.modelling.forecasting.ensemble import Ensemble, ensemble
 from service.domain.modelling.forecasting.reply import BacktestRow, Crossing, Forecast, Passage, forecast_rows
 from service.domain.modelling.prediction import in_forecast_units, not_undone, require_future, unit_notes
-from service.domain.modelling.remarks import event_notes
+from service.domain.modelling.remarks import floor_notes, season_notes
 from service.domain.modelling.seasons.find import find_seasons
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
@@ -23,6 +23,7 @@ from service.errors import Unanswerable
 Origins = Annotated[int, Field(ge=0, le=1000)]
 
 SHORTEST_DEFAULT, LONGEST_DEFAULT = 10, 10_000  # steps
+NO_FLOOR = -1e300
 METHOD_NOTES = {
     "formula": Note(
         "exact_formula",
@@ -48,8 +49,8 @@ def _default_horizon(series: Series, has_threshold: bool) -> int:
     return min(steps, LONGEST_DEFAULT)
 
 
-def _floor(series: Series, minimum: float | None, maximum: float | None) -> float | None:
-    if minimum is None and in_forecast_units(series).extent[1] >= 0 and (maximum is None or maximum >= 0):
+def _floor(series: Series, minimum: float | None, may_turn_negative: bool) -> float | None:
+    if minimum is None and not may_turn_negative and in_forecast_units(series).extent[1] >= 0:
         return 0.0
     return minimum
 
@@ -60,7 +61,7 @@ def bounded(made: Ensemble, alpha: float, minimum: float | None, maximum: float 
     if made.method == "counts":  # a rare count's mean can lie outside its quantiles
         lower, upper = np.minimum(lower, np.floor(center)), np.maximum(upper, np.ceil(center))
     columns = np.array([center, np.minimum(lower, center), np.maximum(upper, center)])
-    return np.asarray(np.clip(columns, minimum, math.inf if maximum is None else maximum))
+    return np.asarray(np.clip(columns, minimum, math.inf if maximum is None else maximum) + 0.0)  # never -0
 
 
 def _require_finite(columns: Floats) -> None:
@@ -96,18 +97,22 @@ def _when(place: Passage | ForecastRow) -> str:
 
 def _summary(rows: tuple[ForecastRow, ...], alpha: float, crossing: Crossing | None) -> str:
     if crossing is None:
-        last = rows[-1]
-        limits = f"{100 * (1 - alpha):.12g}% interval {last.lower:.6g} to {last.upper:.6g}"
-        return f"The forecast for {_when(last)} is {last.mean:.6g} ({limits})."
+        first, last = rows[0], rows[-1]
+        limits = f"{100 * (1 - alpha):.12g}% interval {first.lower:.6g} to {first.upper:.6g}"
+        later = f", and for {_when(last)} it is {last.mean:.6g} ({last.lower:.6g} to {last.upper:.6g})"
+        return f"The forecast for {_when(first)} is {first.mean:.6g} ({limits}){later if len(rows) > 1 else ''}."
     is_up, threshold = crossing.direction == "up", f"{crossing.threshold:.12g}"
     earliest, latest = (crossing.upper, crossing.lower) if is_up else (crossing.lower, crossing.upper)
-    opening = f"The series is already above {threshold}. The forecast" if crossing.above else "The forecast"
     if crossing.mean is None:
         but = f", but it could from {_when(earliest)}" if earliest else ""
-        return f"{opening} does not {'rise' if is_up else 'fall'} to {threshold} by {_when(rows[-1])}{but}."
+        if crossing.above:
+            return (
+                f"The last value is above {threshold}, and the forecast does not fall to it by {_when(rows[-1])}{but}."
+            )
+        return f"The forecast does not rise to {threshold} by {_when(rows[-1])}{but}."
     end = f"and {_when(latest)} at the latest" if latest else f"and perhaps not by {_when(rows[-1])}"
     return (
-        f"{opening} {'rises' if is_up else 'falls'} to {threshold} at {_when(crossing.mean)}: "
+        f"The forecast {'rises' if is_up else 'falls'} to {threshold} at {_when(crossing.mean)}: "
         f"{_when(earliest or crossing.mean)} at the earliest, {end}."
     )
 
@@ -116,8 +121,7 @@ def _notes(series: Series, made: Ensemble, horizon: int, bounds: tuple[float | N
     notes = [*series.notes, *unit_notes(series)]
     if made.method in METHOD_NOTES:
         notes.append(METHOD_NOTES[made.method])
-    if made.choice:
-        notes += event_notes(made.choice.fitted.series, made.choice.decomposition.events)
+    notes += [*made.notes, *season_notes(series, made.periods)]
     if horizon > series.n and made.method != "formula":
         message = "The forecast reaches further ahead than the series goes back, so its later steps are a guess."
         notes.append(Note("long_horizon", message, Advice("Forecast fewer steps", {"horizon": series.n})))
@@ -145,7 +149,8 @@ def forecast(
     series = series.trimmed()
     horizon = horizon or _default_horizon(series, threshold is not None)
     require_future(series, horizon)
-    made, floor = ensemble(series, horizon), _floor(series, minimum, maximum)
+    may_turn_negative = any(value is not None and value < 0 for value in (minimum, maximum, threshold))
+    made, floor = ensemble(series, horizon, may_turn_negative), _floor(series, minimum, may_turn_negative)
     columns = bounded(made, alpha, floor, maximum)
     _require_finite(columns)
     rows = forecast_rows(series, columns)
@@ -153,14 +158,18 @@ def forecast(
     crossing = None if threshold is None else _crossing(rows, float(history.trimmed().values[-1]), threshold)
 
     def forecaster(before: Series, steps: int) -> Floats:
-        return bounded(ensemble(before, steps), alpha, _floor(before, minimum, maximum), maximum)
+        earlier = ensemble(before, steps, may_turn_negative)
+        return bounded(earlier, alpha, _floor(before, minimum, may_turn_negative), maximum)
 
     scores, trials = None, tuple[BacktestRow, ...]()
     if backtest:
         scores, trials = backtesting.backtest(series, forecaster, horizon, backtest, alpha, transform_regressors)
+    notes = _notes(series, made, horizon, (minimum, maximum))
+    if floor != minimum and made.method not in ("counts", "amounts"):
+        notes += floor_notes(made.center, Advice("If the series can be negative, forecast it", {"minimum": NO_FLOOR}))
     return Forecast(
         data=series.data,
-        notes=tuple(_notes(series, made, horizon, (minimum, maximum))),
+        notes=tuple(notes),
         summary=_summary(rows, alpha, crossing),
         horizon=horizon,
         alpha=alpha,

@@ -52,7 +52,7 @@ class Crossing:
     direction: Literal["up", "down"]
     """The way from the last value to the threshold."""
     above: bool
-    """Whether the last value is already above the threshold. The crossings are then of the way back down."""
+    """Whether the last value is above the threshold: past an upper limit, or still clear of a lower one."""
     mean: Passage | None
     """When the forecast does."""
     lower: Passage | None

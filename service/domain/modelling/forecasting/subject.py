@@ -8,7 +8,9 @@ import numpy as np
 from service.domain.modelling.attempt import attempt
 from service.domain.modelling.choice.choose import Choice, choose
 from service.domain.modelling.decomposition.decompose import decompose
-from service.domain.modelling.forecasting.members.past import Past, least_squares_effect, regressors_effect
+from service.domain.modelling.decomposition.event import Event
+from service.domain.modelling.forecasting.members.past import SETTLED, Past, least_squares_effect, regressors_effect
+from service.domain.modelling.forecasting.members.recipes import Course
 from service.domain.modelling.forecasting.members.scales import Scale, suitable_scale
 from service.domain.modelling.lazy import lazy
 from service.domain.modelling.logarithm import wants_log
@@ -28,6 +30,7 @@ MANY_ZEROS, SMALL_COUNTS = 0.3, 5.0  # a share of the values, and a mean: beyond
 EXPLAINS_ZEROS = 0.5  # a season with this share of the variance, such as sunshine's, says when the zeros come
 ENOUGH = 30  # values to judge a kind by, or to believe a trend break in
 STRAIGHT = 20.0  # the range of a series that is plainly a line, in standard deviations of its noise
+EXCEPTIONAL = 0.2  # the largest share of the values other than 0 that may be left out as events
 LARGEST_COUNT = 1e6  # larger whole numbers are amounts, such as bytes
 
 
@@ -37,6 +40,7 @@ class Subject:
 
     series: Series
     horizon: int
+    may_turn_negative: bool = False  # the request says so, whatever the history shows
 
     @lazy
     def history(self) -> Series:
@@ -68,7 +72,7 @@ class Subject:
     def kind(self) -> ValueKind:
         seen = self.history.values[~np.isnan(self.history.values)]
         is_explained = sum(season.share for season in self.seasons) > EXPLAINS_ZEROS
-        if self._beyond_history(self.series) or seen.min() < 0 or is_explained:
+        if self._beyond_history(self.series) or self.may_turn_negative or seen.min() < 0 or is_explained:
             return "continuous"
         # The latest values must agree, or the zeros were only the time before the series began.
         latest = seen[-max(len(seen) // 4, ENOUGH) :]
@@ -86,7 +90,8 @@ class Subject:
         series = self.series
         if self.kind != "continuous" or self.history.n < FEWEST_FOR_MODELS:
             return None
-        found = attempt(choose, apply(series, "log") if not series.regressors and wants_log(series) else series)
+        takes_log = not (series.regressors or self.may_turn_negative) and wants_log(series)
+        found = attempt(choose, apply(series, "log") if takes_log else series)
         if isinstance(found, Unanswerable) and found.code == "collinear_regressors":
             raise found
         return None if isinstance(found, Unanswerable) else found
@@ -119,11 +124,35 @@ class Subject:
         is_line = (specification.trend == "linear" or is_bent) and not fitted.structure.lags
         return is_line and STRAIGHT * fitted.sigma < greatest - least
 
+    @property
+    def course(self) -> Course:
+        if self.is_straight:
+            return "straight"
+        return "level" if self.choice and self.choice.fitted.keeps_level else "wandering"
+
+    @lazy
+    def _peaks(self) -> tuple[Event, ...]:
+        events = decompose(self.history).events
+        return tuple(event for event in events if event.kind in ("spike", "burst") and event.size > 0)
+
+    @lazy
+    def rare_events(self) -> tuple[Event, ...]:
+        """The spikes and bursts of counts or amounts, if they are exceptions even among the values that are not 0."""
+        values = np.nan_to_num(self.history.values)
+        within = sum(np.count_nonzero(values[event.start : event.stop]) for event in self._peaks)
+        return self._peaks if within <= EXCEPTIONAL * np.count_nonzero(values) else ()
+
+    @property
+    def ends_in_rare_value(self) -> bool:
+        """Whether counts or amounts end in a peak that belongs in their mean, and is too new to be a level."""
+        is_new = any(event.ongoing and event.stop - event.start < SETTLED for event in self._peaks)
+        return is_new and not self.rare_events
+
     @lazy
     def scale(self) -> Scale:
         if self._beyond_history(self.series)[:1] == ("log",):
             return "logarithms"
-        if self.kind != "continuous" or self.history.regressors:
+        if self.kind != "continuous" or self.history.regressors or self.may_turn_negative:
             return "values"
         scale = suitable_scale(self.values, round(min(self.pattern_periods, default=1)))
         return "values" if scale == "square roots" and self.is_straight else scale
@@ -145,5 +174,5 @@ class Subject:
         if self.history.regressors:
             return None if self.choice else past
         if self.kind != "continuous":
-            return past
+            return replace(past, events=self.rare_events)
         return replace(past, events=decompose(self.history).events, event_unit=self.unit)

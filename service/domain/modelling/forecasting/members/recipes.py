@@ -5,7 +5,7 @@ the slope of the series (Hyndman and Billah, 2003), and a damped trend is ARIMA(
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from service.domain.numerics.kernels import Floats
 from service.domain.numerics.normal_equations import slope
 from service.domain.processes.structure import LONGEST_SEASONAL, Factors, Structure
 from service.domain.series.series import Series
+
+Course = Literal["straight", "level", "wandering"]
 
 MANY_VALUES = 300  # from here the trials can tell models apart, so it pays to offer more kinds
 MEDIANS = (1, 5, 21)  # cycles
@@ -58,10 +60,8 @@ SMOOTHED = Recipe("smoothing", Structure(d=1, q=1), grid=np.vstack((SLOW, SMOOTH
 LEVEL = Recipe("mean with ARMA(1,1)", Structure(p=1, q=1), "constant")
 # Values that are mostly zero, or small counts, show a level and little else. Smoothing them is the method of Teunter,
 # Syntetos and Babai (2011) in one equation.
-FOR_RARE_VALUES = (
-    Recipe("slow smoothing", Structure(d=1, q=1), grid=np.vstack((SLOW, SMOOTHING[:4]))),
-    Recipe("mean with AR(1)", Structure(p=1), "constant", np.array([[0.0], [0.2], [0.4], [0.6], [0.8]])),
-)
+RARE_MEAN = Recipe("mean with AR(1)", Structure(p=1), "constant", np.array([[0.0], [0.2], [0.4], [0.6], [0.8]]))
+FOR_RARE_VALUES = (Recipe("slow smoothing", Structure(d=1, q=1), grid=np.vstack((SLOW, SMOOTHING[:4]))), RARE_MEAN)
 
 
 def _seasonal_arima(period: int) -> Recipe:
@@ -76,17 +76,22 @@ def _seasonal_median(period: float, cycles: int) -> Recipe:
     return Recipe(f"{name} of {period:.6g} with {errors}", structure, period=period, cycles=cycles)
 
 
-def recipes(periods: tuple[float, ...], expected: tuple[float, ...], count: int, is_straight: bool) -> list[Recipe]:
-    """For `count` values with these seasons and a schedule's `expected` ones. For a line, none that flattens it."""
+def recipes(periods: tuple[float, ...], expected: tuple[float, ...], count: int, course: Course) -> list[Recipe]:
+    """For `count` values with these seasons and a schedule's `expected` ones.
+
+    For a line there is none that flattens it, and for a long level none that must wander from it.
+    """
     shortest = min(periods, default=0.0)
     if 1 < shortest <= LONGEST_SEASONAL and shortest.is_integer() and count >= 2 * shortest + 8:
         found = [THETA, DAMPED, LINE, DRIFT, _seasonal_arima(int(shortest))]
     else:
         found = [THETA, DAMPED, LINE, DRIFT._replace(votes=2.0)]
-    if is_straight:
+    if course == "straight":
         return [recipe for recipe in found if recipe.trend != "none"]
     if count < MANY_VALUES:
         return found
+    if course == "level":
+        found = [recipe for recipe in found if not recipe.structure.d]
     found += [SMOOTHED, LEVEL]
     for period in sorted({*periods, *(period for period in expected if 3 * period <= count)}):
         # The last cycle follows a pattern that changes, and a median of many outvotes its incidents.
