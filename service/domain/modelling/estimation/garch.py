@@ -209,7 +209,8 @@ def _maximum(whole: _Likelihood, gaussian: Estimate) -> Minimum:
 
 def _collapses(variances: Floats, usual: float) -> bool:
     """Over exact residuals the likelihood rises without bound as the variance falls. Steady growth has no leap."""
-    return bool(variances.min() < COLLAPSED * usual and (variances[1:] > LEAP * variances[:-1]).any())
+    leaps = (variances[1:] > LEAP * variances[:-1]).any() or usual > LEAP * variances.max()
+    return bool(leaps and variances.min() < COLLAPSED * usual)
 
 
 def estimate_garch(gaussian: Estimate, heavy_tails: bool = False) -> GarchEstimate:
