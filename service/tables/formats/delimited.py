@@ -163,17 +163,22 @@ def _offset_of_row(data: bytes, run: Run, row: int) -> int:
     return offset
 
 
+def _cells_by_end(line: bytes) -> dict[int, bytes]:
+    return {cell.end(): cell[0] for cell in re.finditer(rb"\S+", line)}
+
+
 def _with_blanks_marked(data: bytes) -> bytes:
     """Text in columns of fixed width, with NA for each cell that a row leaves blank before its last."""
     if len(data) > _LONGEST_REPORT:
         return data
     lines = data.split(b"\n")
-    ends: list[int] = []  # of the cells of the last full row
-    for number, line in enumerate(lines):
+    rows = [number for number, line in enumerate(lines) if line.lstrip()[:1].isdigit()]
+    # Where the cells of the last full row end. The first row has none above it, and goes by the second.
+    ends = [end for number in rows[1:2] for end in _cells_by_end(lines[number])]
+    for number in rows:
         checkpoint()
-        if not line.lstrip()[:1].isdigit():
-            continue
-        cells = {cell.end(): cell[0] for cell in re.finditer(rb"\S+", line)}
+        line = lines[number]
+        cells = _cells_by_end(line)
         if cells.keys() < set(ends) and ends[0] in cells:
             lines[number] = b" ".join(cells.get(end, b"NA") for end in ends if end <= len(line.rstrip()))
         else:

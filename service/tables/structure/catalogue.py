@@ -21,7 +21,7 @@ from service.tables.values.numbers import Locale
 # What statistical offices and databases call the one column of values in a long table.
 _VALUE_NAMES = frozenset(["value", "obs_value", "_value", "wert", "valeur", "valor", "valore", "waarde"])
 # These notes explain why a name may be absent.
-_CAUSES = ("encoding_assumed", "no_header")
+_CAUSES = ("encoding_assumed", "no_header", "second_table")
 
 
 class Offer(NamedTuple):

@@ -12,7 +12,8 @@ from service.tables.times.patterns import DATE_PATTERN
 EMPTY, MARK, NUMBER, DATE, TEXT = "E", "M", "N", "D", "T"
 
 MISSING_PATTERN = (
-    r"|n/?[ad]|n\.[ad]\.?|-?nan|nat|null|none|nil|undefined|missing|no data|k\.a\.|#n/?a( n/a)?|#nv|<na>|\\n"
+    r"|n/?[ad]|n\.[ad]\.?|-?nan|nat|null|none|nil|undefined|missing|no data|unknown|unavailable"
+    r"|k\.a\.|#n/?a( n/a)?|#nv|<na>|\\n"
     r"|\.{1,4}|…|[-\u2013\u2014]{1,4}|\?|\*{1,7}|:( ?[a-z@]{1,3})?|\((na|[dsx])\)|\[[cuwxz]\]|/|(?-i:MM)"
 )
 MISSING = rf"(?i)^\s*(?:{MISSING_PATTERN})\s*$"
@@ -27,10 +28,16 @@ _DIGITS = (
     rf"|[0-9]{{1,3}}(?:[.,{GROUPING}][0-9]{{2,3}})*[.,{GROUPING}][0-9]{{3}}(?:[.,][0-9]+)?)(?:[eEdD][-+]?[0-9]+)?"
 )
 BOUND_PATTERN = r"[<>≤≥]=? ?"
-UNIT_PATTERN = r"[^-+0-9\s.,;:|\x22][^0-9\s,;:|\x22]{0,11}[23]?"
+MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Mio": 1e6, "Mio.": 1e6, "B": 1e9, "Bil": 1e9, "bn": 1e9}
+MULTIPLIERS |= {"Mrd": 1e9, "Mrd.": 1e9, "T": 1e12, "Tri": 1e12}
+MULTIPLIER_PATTERN = "|".join(map(re.escape, MULTIPLIERS))
+# One word, which may follow a multiplier or a currency, as in K req/s or € CR.
+UNIT_PATTERN = rf"(?:(?:{MULTIPLIER_PATTERN}|[$€£]) )?[^-+0-9\s.,;:|\x22][^0-9\s,;:|\x22]{{0,11}}[23]?"
+# How a spreadsheet's accounting format shows 0.
+ZERO_PATTERN = rf"(?:{CURRENCY_PATTERN})\s*-|-\s+(?:{CURRENCY_PATTERN})"
 NUMBER_PATTERN = (
     rf"(?:{BOUND_PATTERN})?[-+\u2212\u2013(]?(?:(?:{CURRENCY_PATTERN})\s*)?[-+\u2212(]?{_DIGITS}\)?(?:\s?{UNIT_PATTERN})?-?"
-    rf"|[-+]?(?i:inf|infinity)|{UNCALCULATED}"
+    rf"|[-+]?(?i:inf|infinity)|{ZERO_PATTERN}|{UNCALCULATED}"
 )
 
 # Each group's name starts with its kind. Simple numbers come first, as the commonest cells and the quickest to match.

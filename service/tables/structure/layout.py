@@ -20,6 +20,7 @@ from service.tables.structure.cells import (
 )
 from service.tables.structure.headers import Below, find_headers
 from service.tables.structure.runs import NO_ROW, Row, Run, anchor_of
+from service.tables.times.outlines import is_period
 from service.tables.times.patterns import names_time
 
 _BARE = re.compile(r"[-+]?[0-9.,]+").fullmatch
@@ -64,6 +65,8 @@ class _Top:
         anchor, kind = self._anchor, row.kind(self._anchor)
         if self._kinds[anchor] == DATE:
             return kind == DATE or (kind == NUMBER and year_in(row.cells[anchor]) is not None)
+        if self._kinds[0] == TEXT and is_period(self._model.cells[0]) and is_period(row.text):
+            return True  # a year above its months, with no subtotal
         if kind in (EMPTY, MARK):
             return any(row.cells[anchor:]) and all(row.kind(column) != TEXT for column in self._numeric)
         return kind == NUMBER
@@ -80,6 +83,8 @@ class _Top:
             return True
         if width == position == 1:  # of two bare words that open a single column, the second may be a bad cell
             return all(word.isalnum() for word in (*above.cells, *row.cells))
+        if self._aligned and set(row.kinds) == {NUMBER} and 1 < len(row.kinds) < width:  # it has blank cells
+            return set(above.kinds) == {TEXT} and width - 1 <= len(above.kinds) <= width
         under_names = all(above.kind(column) == TEXT and row.kind(column) == NUMBER for column in self._numeric)
         return under_names and bool(self._numeric) and len(row.kinds) == width
 

@@ -8,12 +8,13 @@ import polars as pl
 
 from service.domain.deadline import checkpoint
 from service.domain.results import Note
+from service.domain.series.step import US_PER_DAY, US_PER_MINUTE
 from service.errors import Unanswerable, quoted
 from service.settings import Limits
 from service.tables.names import distinct
-from service.tables.structure.cells import TEXT
+from service.tables.structure.cells import DATE, TEXT
 from service.tables.table import Column, Label, Mask, Table, as_text, filled_down, joined, long_table
-from service.tables.times.column import read_times
+from service.tables.times.column import RowTimes, read_times
 from service.tables.times.patterns import MONTHS
 from service.tables.values.numbers import Locale
 
@@ -23,6 +24,10 @@ _YEAR = re.compile("[12][0-9]{3}").fullmatch
 # A year, twelve months with a flag or rank beside each, the seasons and a total.
 _WIDEST_YEAR = 40
 _MOST_LABEL_COLUMNS = 40
+# A time of day, or an interval that starts at one.
+_CLOCK = re.compile(r"([012]?[0-9]):([0-5][0-9])(?::00)?(?: ?- ?[0-9:]+)?").fullmatch
+# By judgement. A few times of day, such as a morning and an evening reading, are as likely to be separate series.
+_FEWEST_CLOCKS = 8
 
 
 def _has_number(column: Column) -> Mask:
@@ -129,9 +134,41 @@ def _years_by_periods(table: Table) -> Table | None:
     return _in_place_of(table, turned, Note("periods_in_columns", message))
 
 
+def _times_of_day(table: Table) -> dict[int, int]:
+    """The microseconds since midnight that head each column. Empty unless they go up through one day."""
+    clocks = {index: found for index, name in enumerate(table.names) if (found := _CLOCK(name))}
+    times = {index: (60 * int(found[1]) + int(found[2])) * US_PER_MINUTE for index, found in clocks.items()}
+    if len(times) < _FEWEST_CLOCKS:
+        return {}
+    times[max(times)] = times[max(times)] or US_PER_DAY  # a last 00:00 ends the day
+    return times if (np.diff(list(times.values())) > 0).all() else {}
+
+
+def _days_by_times(table: Table) -> Table | None:
+    """A table with a day on each row and a column for each time of day, as one series; None for any other."""
+    if DATE not in table.kinds or not (clocks := _times_of_day(table)):
+        return None
+    date, indexes = table.kinds.index(DATE), list(clocks)
+    table.load([date, *indexes])
+    days = read_times(table.column(date), table.title(date), table.place, Locale())
+    height = len(days.points)
+    if days.absent is not None or (days.points % US_PER_DAY).any() or len(np.unique(days.points)) < height:
+        return None
+    by_row = np.add.outer(np.argsort(days.points), height * np.arange(len(indexes))).ravel()
+    turned = long_table(
+        RowTimes(np.add.outer(list(clocks.values()), days.points).ravel(), days.utc).as_column(),
+        joined([table.column(index) for index in indexes]),
+        lambda at: f"{table.place(at % height)} under {quoted(table.names[indexes[at // height]])}",
+        [Label("value", by_row)],
+    )
+    turned.names[0] = table.names[date]
+    message = "The table has a row for each day and a column for each time of day, which were read as one series."
+    return _in_place_of(table, turned, Note("periods_in_columns", message), *days.notes)
+
+
 def upright(table: Table, names: Sequence[str], limits: Limits) -> Table:
-    """The table with its times in a column. One of years by months stays as it is if `names` asks for a column."""
+    """The table with its times in a column. One of periods by their parts stays if `names` asks for a column."""
     as_one = set(names) <= {"value"} and "value" not in table.names
     if table.times_across:
         return _series_in_rows(table, table.times_across, as_one, limits)
-    return (_years_by_periods(table) if as_one else None) or table
+    return ((_years_by_periods(table) or _days_by_times(table)) if as_one else None) or table

@@ -10,6 +10,7 @@ from service.tables.structure.cells import DATE, EMPTY, NUMBER, TEXT, plain_name
 from service.tables.table import Table
 from service.tables.times.column import RowTimes
 from service.tables.times.daytime import is_clock
+from service.tables.times.outlines import is_outline
 from service.tables.times.parts import DATE_NAME, PART_OF, TimeSource, unnamed_parts, with_parts
 from service.tables.times.patterns import MONTHS, TIME_WORDS, names_time, time_words
 
@@ -110,6 +111,8 @@ def find_time(table: Table, chosen: int | None) -> TimeSource | None:
         return before if before and chosen in before.indexes else with_parts(table, chosen)
     numeric = table.kinds.count(NUMBER) + table.kinds.count(EMPTY)
     source = _from_dates(table)
+    if not source and numeric and is_outline(table, 0):
+        return TimeSource((0,))
     if not source and numeric > 1:  # the only column of numbers has the values
         source = _from_years_and_words(table) or _from_named_numbers(table) or _from_other_numbers(table)
     if not source and numeric and table.samples[0] and all(map(is_clock, table.samples[0])):

@@ -22,6 +22,7 @@ from service.tables.times.grid import Grid, make_grid
 from service.tables.values.missing import without_codes
 from service.tables.values.numbers import Numbers, read_numbers
 from service.tables.values.readings import Readings, read_together, readings_of
+from service.tables.values.signs import with_marks_beside
 
 
 class _Builder:
@@ -68,6 +69,11 @@ class _Builder:
         cells = self._readings.get(index) or table.column(index)
         return read_numbers(cells, table.title(index), table.place, self._catalogue.locale)
 
+    def _read_signed(self, index: int) -> Numbers:
+        numbers = self._read_whole(index)
+        values, notes = with_marks_beside(numbers.values, self._table, index)
+        return Numbers(values, numbers.unit, numbers.notes + notes)
+
     def _read_label(self, index: int, rows: Rows, place: Place) -> Numbers:
         """All labels together settle the decimal mark, unless they differ in it or have units."""
         if index not in self._whole_columns:
@@ -88,7 +94,7 @@ class _Builder:
         if self._table.kinds[index] == DATE:
             raise Unanswerable("not_a_number", f"The {title} has times, not values. Name a column of numbers.")
         place = self._place(rows, len(self._table.column(index)))
-        numbers = self._read_whole(index) if rows is None else self._read_label(index, rows, place)
+        numbers = self._read_signed(index) if rows is None else self._read_label(index, rows, place)
         # Prometheus leaves a missing sample out, so a 999 there is a reading, and may be the one to alert on.
         is_prometheus = self._table.newest is not None
         return numbers if is_prometheus else without_codes(numbers, title, place)

@@ -38,6 +38,7 @@ _NOTES = {
     "blank_rows": "Blank rows were skipped: {}.",
     "blank_gaps": "Blank lines in the one column were read as gaps: {}.",
     "repeated_header": "Repeats of the header were skipped: {}.",
+    "summary_rows": "Rows of totals, which have no time, were skipped: {}.",
 }
 
 
@@ -106,6 +107,9 @@ class Sieve:
             row = classified([cell or "" for cell in cells])
             after_break = position > 0 and bool(blank[position - 1] or (after_break and not keep[position - 1]))
             verdict = self._judge(row, after_break, at_end=position >= tail)
+            if verdict is _Verdict.KEEP and self._is_total(row, block, position, first_row):
+                verdict = _Verdict.SKIP
+                self._counts["summary_rows"] += 1
             if verdict is _Verdict.HEADER:
                 following = usual[usual.searchsorted(position) :][:1]
                 if after_break and not self._goes_on(block.column(self._anchor, rows=following)):
@@ -141,6 +145,16 @@ class Sieve:
             return _Verdict.HEADER
         ends = self._is_footer(row, after_break) if at_end else self._starts_another_table(row, after_break)
         return _Verdict.END if ends else _Verdict.KEEP
+
+    def _is_total(self, row: Row, block: Block, position: int, first_row: int) -> bool:
+        """Whether a row above or among rows with times has a word such as Total in place of one."""
+        if not self._dated or row.cells[self._anchor]:
+            return self._dated and bool(_IS_TOTAL(row.cells[self._anchor]))
+        # Further down, an empty time may be a merged cell. The word may be just past the last column.
+        if first_row + position > self._layout.start + 1:
+            return False
+        beyond = sample_of(block.column(self._layout.width, rows=slice(1))) if block.width > len(row.cells) else []
+        return any(map(_IS_TOTAL, row.cells + beyond))
 
     def _has_values(self, row: Row) -> bool:
         return any(kind == NUMBER and usual != TEXT for kind, usual in zip(row.kinds, self._layout.kinds, strict=True))

@@ -23,6 +23,7 @@ from service.tables.times.daytime import (
     read_date_and_clock,
     read_durations,
 )
+from service.tables.times.outlines import is_outline, with_years
 from service.tables.times.patterns import MONTHS
 from service.tables.times.zones import in_utc, zone_column
 from service.tables.values.numbers import Locale
@@ -178,7 +179,9 @@ def _read_column(table: Table, index: int, locale: Locale) -> RowTimes:
     elif _WEEK_NAME(name) or PART_OF.get(plain_name(name)) == "week":
         expected = "week"
     column = table.column(index)
-    if "" in sample and isinstance(column, pl.Series) and TEXT in table.kinds:
+    if is_outline(table, index):
+        column = with_years(as_text(column))
+    elif "" in sample and isinstance(column, pl.Series) and TEXT in table.kinds:
         column = filled_down(column.str.strip_chars())
     return read_times(column, table.title(index), table.place, locale, expected)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.errors import Unanswerable
-from service.tables.structure.cells import MISSING, NUMBER, UNCALCULATED, kind_of
+from service.tables.structure.cells import CURRENCY_PATTERN, MISSING, NUMBER, UNCALCULATED, kind_of
 from service.tables.table import Column, Mask, Place, as_text, bad_cell
 from service.tables.values.readings import Readings, readings_of, written_with
+from service.tables.values.signs import pair_of, signed, split_mark
 from service.tables.values.units import common_unit
 
 _FITS_POINT, _FITS_COMMA = re.compile(written_with(".")).match, re.compile(written_with(",")).match
+_IS_CURRENCY_OR_NONE = re.compile(rf" ?({CURRENCY_PATTERN})?").fullmatch
 _MOST_SAMPLED_COLUMNS = 50
 _MOST_SUFFIXES = 50
 # Halfway between a number and a billion times it, by ratio.
@@ -144,6 +146,43 @@ class _Column:
             return decimal, (Note("thousands_separator", message),)
         return decimal, ()
 
+    def _negative_mark(self, marks: set[str], marked: Mask) -> str | None:
+        """Which of the marks on the amounts stands for a minus sign; None if they are units or flags."""
+        pair, words = pair_of(marks - {""}), {mark.lower() for mark in marks}
+        if pair is None or len(words) < 2:
+            return None
+        if "" not in words:
+            return pair[0]
+        # Where only one kind of amount is marked, it is the negative one, as CR is on a bill.
+        if len(words) == 2 and len(mark := max(words)) > 1:
+            return mark
+        problem = "may be marked as a debit or a credit, though other amounts have no mark. "
+        raise self.refusal(
+            marked, problem + "Write negative amounts with a minus sign, and no marks.", "ambiguous_number"
+        )
+
+    def with_signs(self, values: Floats) -> Numbers:
+        """The values in one unit, once any debit and credit marks have become signs."""
+        cells = self.cells
+        if cells.spellings == [""]:
+            return Numbers(values)
+        amounts = cells.filled & (values != 0)
+        parts = {code: split_mark(cells.spellings[code]) for code in _commonest(cells.suffixes[amounts])}
+        marks = {code: mark for code, (_, mark) in parts.items() if mark}
+        # Beside anything but a currency, C and D are units or grades of quality.
+        if not marks or not all(_IS_CURRENCY_OR_NONE(rest) for rest, _ in parts.values()):
+            return self.in_one_unit(values)
+        negative = self._negative_mark({mark for _, mark in parts.values()}, np.isin(cells.suffixes, list(marks)))
+        if negative is None:
+            return self.in_one_unit(values)
+        codes = [code for code, mark in marks.items() if mark.lower() == negative]
+        values, notes = signed(values, np.isin(cells.suffixes, codes), marks[codes[0]], self.title)
+        rests = [split_mark(spelling)[0] for spelling in cells.spellings]
+        spellings, recoded = np.unique(rests, return_inverse=True)
+        unmarked = replace(cells, suffixes=recoded.astype(np.uint32)[cells.suffixes], spellings=spellings.tolist())
+        numbers = replace(self, cells=unmarked).in_one_unit(values)
+        return numbers._replace(notes=notes + numbers.notes)
+
     def in_one_unit(self, values: Floats) -> Numbers:
         suffixes, spellings = self.cells.suffixes, self.cells.spellings
         if spellings == [""]:
@@ -201,5 +240,5 @@ def read_numbers(column: Column | Readings, title: str, place: Place, locale: Lo
         column = readings_of(text)
     reader = _Column(column, title, place, locale)
     decimal, notes = reader.decimal_mark()
-    numbers = reader.with_bounds(reader.in_one_unit(column.with_point if decimal == "." else column.with_comma))
+    numbers = reader.with_bounds(reader.with_signs(column.with_point if decimal == "." else column.with_comma))
     return numbers._replace(notes=notes + numbers.notes)

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
-from service.tables.structure.cells import BOUND_PATTERN, CURRENCY_PATTERN, GROUPING, MISSING, UNIT_PATTERN
+from service.tables.structure.cells import (
+    BOUND_PATTERN,
+    CURRENCY_PATTERN,
+    GROUPING,
+    MISSING,
+    UNIT_PATTERN,
+    ZERO_PATTERN,
+)
 from service.tables.table import Mask, Rows
 
 _CELLS_AT_ONCE = 100_000
@@ -71,6 +78,7 @@ def _durations_in_seconds(text: pl.Series) -> pl.Series:
 def _undecorated(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
     """The signed digits of each cell, null where it has none; its currency or suffix; and its sign for a bound."""
     text = _durations_in_seconds(text).str.replace_all(r"[\u2212\u2013]", "-").str.replace_all(r"\s+", " ")
+    text = text.str.replace(f"^(?:{ZERO_PATTERN})$", "0")
     for _ in range(2):  # a match takes the digit that the next one starts with
         text = text.str.replace_all(rf"([0-9])[{GROUPING}]([0-9]{{3}})", "${1}_${2}")
     # Accountants put a negative amount in brackets.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from service.domain.results import Note
 from service.errors import listed, quoted
-from service.tables.structure.cells import CURRENCY_PATTERN
+from service.tables.structure.cells import CURRENCY_PATTERN, MULTIPLIER_PATTERN, MULTIPLIERS
 
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
 _SMALL_PREFIXES = {"m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
@@ -27,8 +27,8 @@ _FAMILIES = [
         for base in ("W", "Wh", "V", "A", "Hz", "J", "g", "m", "Pa", "L")
     ),
 ]
-_MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Mio": 1e6, "Mio.": 1e6, "B": 1e9, "Bil": 1e9, "bn": 1e9}
-_MULTIPLIERS |= {"Mrd": 1e9, "Mrd.": 1e9, "T": 1e12, "Tri": 1e12}
+# A multiplier with a currency, as in $2K, or before a unit, as in 2K req/s.
+_MULTIPLIED = re.compile(rf"({CURRENCY_PATTERN})? ?({MULTIPLIER_PATTERN})( .+)?").fullmatch
 # Provisional, estimated, revised and the like, as statistical offices mark them. A symbol is never a unit.
 _SYMBOL_FLAG = re.compile(r" ?([*#†‡¹⁾]+|\([A-Za-z]{1,3}\)|\[[a-z]{1,3}\])$")
 _LETTER_FLAG = re.compile(r" [bcdefinprsuz]{1,3}|[bepr]| ?[A-FPR]").fullmatch
@@ -50,6 +50,13 @@ def _flag_in(suffix: str, with_letters: bool) -> str:
     return found[0] if found else ""
 
 
+def _without_multiplier(suffix: str) -> tuple[str, float]:
+    """The currency or unit that stands beside a multiplier, and the multiplier's size."""
+    found = _MULTIPLIED(suffix)
+    unit = found and (found[1] or "") + (found[3] or "")
+    return (unit, MULTIPLIERS[found[2]]) if found and unit else (suffix, 1.0)
+
+
 def _unit_of(counts: Counter[str], title: str) -> Units:
     suffixes = sorted(counts, key=lambda suffix: (-counts[suffix], suffix))
     written = [suffix for suffix in suffixes if suffix]
@@ -58,8 +65,8 @@ def _unit_of(counts: Counter[str], title: str) -> Units:
     unit = written[0].strip()
     # After a space, a lone letter is more often a unit: bytes, kelvins.
     alone = suffixes == [f" {unit}"] and len(unit) == 1
-    if not alone and all(suffix.strip() in _MULTIPLIERS for suffix in written):
-        factors = {suffix: _MULTIPLIERS[suffix.strip()] for suffix in written}
+    if not alone and all(suffix.strip() in MULTIPLIERS for suffix in written):
+        factors = {suffix: MULTIPLIERS[suffix.strip()] for suffix in written}
         meanings = ", ".join(sorted({f"{suffix.strip()} as {size:,.0f}" for suffix, size in factors.items()}))
         return Units(None, factors | {"": 1.0}, (Note("units", f"In {title}, suffixes were read: {meanings}."),))
     if suffixes[0] == "" and not _CURRENCY(unit):
@@ -80,15 +87,19 @@ def common_unit(counts: Mapping[str, int], title: str) -> Units:
     with_letters = (
         len(counts) > 1
         and all(map(_LETTER_FLAG, written))
-        and not all(suffix.strip() in _MULTIPLIERS for suffix in written)
+        and not all(suffix.strip() in MULTIPLIERS for suffix in written)
         and ("" in counts or not {suffix.strip() for suffix in written} <= {"C", "F"})
     )
     flags = {suffix: _flag_in(suffix, with_letters) for suffix in counts}
-    unflagged: Counter[str] = Counter()
-    for suffix, flag in flags.items():
-        unflagged[suffix.removesuffix(flag)] += counts[suffix]
-    name, known, notes = _unit_of(unflagged, title)
-    factors = {suffix: known[unit] for suffix, flag in flags.items() if (unit := suffix.removesuffix(flag)) in known}
+    # A multiplier that every cell has is part of the unit.
+    scaled = {suffix: (suffix.removesuffix(flag), 1.0) for suffix, flag in flags.items()}
+    if len(set(scaled.values())) > 1:
+        scaled = {suffix: _without_multiplier(unit) for suffix, (unit, _) in scaled.items()}
+    plain: Counter[str] = Counter()
+    for suffix, (unit, _) in scaled.items():
+        plain[unit] += counts[suffix]
+    name, known, notes = _unit_of(plain, title)
+    factors = {suffix: known[unit] * size for suffix, (unit, size) in scaled.items() if unit in known}
     if found := sorted({flag.strip() for flag in flags.values() if flag}):
         notes += (Note("flags_ignored", f"In {title}, the flags after some numbers were ignored: {listed(found, 5)}."),)
     return Units(name, factors, notes)
