@@ -13,7 +13,7 @@ from service.domain.numerics.kernels import Floats
 from service.domain.results import Analysis, Columns, GappedArray, Hidden, read_only, result, table
 from service.domain.series.inverses import Rescaling
 from service.domain.series.series import Series
-from service.domain.series.timeline import Timeline, Times
+from service.domain.series.timeline import Times
 from service.domain.series.transforms import TransformName, apply, place_of
 from service.errors import Unanswerable, quoted
 
@@ -40,11 +40,6 @@ def _trimmed(series: Series) -> Series:
     return replace(trimmed, origin=replace(series.origin, overhang=overhang, future_regressors=future))
 
 
-def _extended(time: Timeline, count: int) -> Timeline | None:
-    ahead = time.future(count)
-    return ahead and Timeline(np.concatenate((time.points, ahead.points)), time.schedule, time.utc)
-
-
 def _transform_regressor(series: Series, name: str, step: str) -> tuple[Floats, Floats]:
     """A regressor after one transform, and its future values."""
     column, future = series.regressors[name], series.origin.future_regressors.get(name, NOTHING)
@@ -55,7 +50,7 @@ def _transform_regressor(series: Series, name: str, step: str) -> tuple[Floats, 
         values = np.where(np.isnan(values), np.nan, level)
     if not len(future):
         return values, NOTHING
-    time = _extended(series.time, len(future)) if series.time else None
+    time = series.time.extended(len(future)) if series.time else None
     if step == "rate" and time is None:
         return values, NOTHING
     inverses = changed.origin.inverses

@@ -43,7 +43,10 @@ def _derived(series: Series, values: Floats, rounding: float, inverse: Inverse |
 def _log(series: Series, _: int) -> Series:
     if series.extent[1] <= 0:
         place = place_of(series, int((series.values <= 0).argmax()))
-        raise Unanswerable("not_positive", f"log needs positive values, and the one at {place} is not. Leave log out.")
+        detail = (
+            f"log needs positive values, and the one at {place} is not. Leave log out, or send that value as a gap."
+        )
+        raise Unanswerable("not_positive", detail)
     return _derived(series, np.log(series.values), series.resolution / series.largest, Logarithm())
 
 
