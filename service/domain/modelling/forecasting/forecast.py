@@ -23,7 +23,6 @@ from service.errors import Unanswerable
 Origins = Annotated[int, Field(ge=0, le=1000)]
 
 SHORTEST_DEFAULT, LONGEST_DEFAULT = 10, 10_000  # steps
-NO_FLOOR = -1e300
 METHOD_NOTES = {
     "formula": Note(
         "exact_formula",
@@ -53,6 +52,12 @@ def _floor(series: Series, minimum: float | None, may_turn_negative: bool) -> fl
     if minimum is None and not may_turn_negative and in_forecast_units(series).extent[1] >= 0:
         return 0.0
     return minimum
+
+
+def _without_floor(series: Series) -> Advice:
+    """With a round minimum that is far below anything likely: a thousand times the largest value, or more."""
+    digits = min(math.ceil(math.log10(in_forecast_units(series).largest or 1.0)) + 3, 300)
+    return Advice("If the series can be negative, forecast it", {"minimum": -(10.0**digits)})
 
 
 def bounded(made: Ensemble, alpha: float, minimum: float | None, maximum: float | None) -> Floats:
@@ -166,7 +171,7 @@ def forecast(
         scores, trials = backtesting.backtest(series, forecaster, horizon, backtest, alpha, transform_regressors)
     notes = _notes(series, made, horizon, (minimum, maximum))
     if floor != minimum and made.method not in ("counts", "amounts"):
-        notes += floor_notes(made.center, Advice("If the series can be negative, forecast it", {"minimum": NO_FLOOR}))
+        notes += floor_notes(made.center, _without_floor(series))
     return Forecast(
         data=series.data,
         notes=tuple(notes),
