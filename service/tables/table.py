@@ -13,6 +13,7 @@ from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.errors import Unanswerable, quoted
+from service.tables.grouping import Groups
 from service.tables.names import distinct
 from service.tables.structure.cells import DATE, EMPTY, MISSING, NUMBER, kind_of, kinds_of, prevailing
 from service.tables.times.stamps import END, Stamps, parse_joined
@@ -27,6 +28,8 @@ Place = Callable[[int], str]
 
 # How many cells stand for a column.
 SAMPLED = 10
+# More labels than this are tidied without a look at whether they need it.
+_FEW_LABELS = 10_000
 
 
 class Loaded(NamedTuple):
@@ -73,7 +76,7 @@ class Table:
     other_sheets: Callable[[], Iterator["Table"]] | None = None
     place: Place = field(init=False, default=str)
     _columns: dict[int, Column] = field(init=False, default_factory=dict)
-    _label_texts: dict[int, pl.Series] = field(init=False, default_factory=dict)
+    _label_groups: dict[int, Groups] = field(init=False, default_factory=dict)
 
     def load(self, indexes: Iterable[int], values_per_row: int = 0) -> None:
         """Read, in one pass, those of some columns that have not been read."""
@@ -88,12 +91,16 @@ class Table:
             self.load([index])
         return self._columns[index]
 
-    def label_text(self, index: int) -> pl.Series:
+    def label_groups(self, index: int) -> Groups:
         """A column as labels: stripped, and carried down under merged cells."""
-        if index not in self._label_texts:
-            text = as_text(self.column(index)).str.strip_chars().fill_null("")
-            self._label_texts[index] = filled_down(text).alias(str(index))
-        return self._label_texts[index]
+        if index not in self._label_groups:
+            groups = Groups(as_text(self.column(index)))
+            if len(groups) > _FEW_LABELS or any(
+                not cell or cell != cell.strip() for cell in groups.cells(groups.firsts)
+            ):
+                groups = Groups(filled_down(groups.text.str.strip_chars().fill_null("")))
+            self._label_groups[index] = groups
+        return self._label_groups[index]
 
     def title(self, index: int) -> str:
         return f"column {quoted(self.names[index])}"

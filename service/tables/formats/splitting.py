@@ -10,22 +10,22 @@ after a stray quote. Here the cells stay bytes, and a column of them goes whole 
 import numba
 import numpy as np
 import polars as pl
-import simdjson
 from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import INT, Floats, kernel
 from service.errors import Unreadable
-from service.tables.structure.cells import DATE, TEXT
+from service.tables.structure.cells import DATE, TEXT, is_missing
 from service.tables.structure.rows import compact
 from service.tables.table import EVERY_ROW, Column, Mask, Rows
 from service.tables.times import stamps
 from service.tables.times.stamps import BYTES, Bytes
+from service.tables.values.digits import json_floats
 
 Offsets = NDArray[np.uint32]
 _OFFSETS = numba.uint32[::1]
 
-_NUL, _NEWLINE, _RETURN, _SPACE, _QUOTE, _COMMA, _ZERO = b'\0\n\r ",0'
+_NUL, _NEWLINE, _RETURN, _SPACE, _QUOTE, _COMMA, _ZERO, _NINE = b'\0\n\r ",09'
 _NEVER_CLOSED = -1
 # The csv module's limit. A longer cell is the rows between two stray quotes.
 _LONGEST_QUOTED = 1 << 17
@@ -74,11 +74,17 @@ def _split(text: Bytes, delimiter: int, cells: Bytes, cell_starts: Offsets, row_
 def _join(
     cells: Bytes, cell_starts: Offsets, firsts: Offsets, stops: Offsets, column: int, end: int, out: Bytes, empty: Mask
 ) -> int:
-    """One cell of each row, with `end` after it. An empty one is marked, and written as 0. Returns their size."""
+    """One cell of each row, with `end` after it. Returns their size.
+
+    An empty one is marked, and written as 0. So, where commas are to make JSON of them, is one that ends in no digit.
+    """
     size = 0
     for row in range(len(firsts)):
         cell = firsts[row] + column
         empty[row] = cell >= stops[row] or cell_starts[cell] == cell_starts[cell + 1]
+        if end == _COMMA and not empty[row]:
+            last = cells[cell_starts[cell + 1] - 1]
+            empty[row] = last != _SPACE and not _ZERO <= last <= _NINE
         if empty[row]:
             out[size] = _ZERO
             size += 1
@@ -89,21 +95,6 @@ def _join(
         out[np.uint64(size)] = end
         size += 1
     return size
-
-
-def _numbers(joined: Bytes, empty: Mask) -> Floats | None:
-    """The cells, if each is a number as JSON writes it."""
-    array = b"".join((b"[", joined[:-1].data, b"]"))
-    if array.find(b"[", 1) > 0:  # simdjson would flatten it
-        return None
-    try:
-        numbers = np.frombuffer(simdjson.Parser().parse(array).as_buffer(of_type="d"))  # type: ignore[union-attr]
-    except (ValueError, TypeError, RuntimeError):
-        return None
-    if len(numbers) != len(empty):  # a cell has a comma
-        return None
-    numbers[empty] = np.nan
-    return numbers
 
 
 def _text(joined: Bytes, empty: Mask) -> pl.Series:
@@ -136,13 +127,34 @@ class TextBlock:
         out, empty = np.empty(len(self._cells) + 2 * len(firsts), np.uint8), np.empty(len(firsts), bool)
         return out[: _join(self._cells, self._cell_starts, firsts, stops, index, end, out, empty)], empty
 
+    def _are_missing(self, index: int, rows: Rows) -> bool:
+        joined, _ = self._joined(index, rows, _NUL)
+        cells = set(str(joined.data, errors="replace").split("\0"))
+        return all(map(is_missing, cells - {"0"}))  # which stands for an empty one
+
+    def _numbers(self, index: int, rows: Rows) -> Floats | None:
+        """The cells, if each is a number as JSON writes it or a mark for missing."""
+        joined, others = self._joined(index, rows, _COMMA)
+        if others.any():
+            positions = np.arange(self.height)[rows][others]
+            if not (self._are_missing(index, positions[:1]) and self._are_missing(index, positions)):
+                return None
+        try:
+            numbers = json_floats(joined)
+        except (ValueError, TypeError, RuntimeError):
+            return None
+        if len(numbers) != len(others):  # a cell has a comma
+            return None
+        numbers[others] = np.nan
+        return numbers
+
     def column(self, index: int, kind: str = TEXT, rows: Rows = EVERY_ROW) -> Column:
         checkpoint()
         if kind == DATE:
             joined, empty = self._joined(index, rows, stamps.END)
             if (times := stamps.parse_joined(joined, len(empty))) is not None:
                 return times
-        elif kind != TEXT and (numbers := _numbers(*self._joined(index, rows, _COMMA))) is not None:
+        elif kind != TEXT and (numbers := self._numbers(index, rows)) is not None:
             return numbers
         text = _text(*self._joined(index, rows, _NUL))
         return text if kind == DATE else compact(text, kind)

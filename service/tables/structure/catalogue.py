@@ -122,6 +122,9 @@ class Catalogue:
         if wanted is None or (unsettled and len(numeric) <= 2):
             found.update(numeric)
         indexes = {index for index in found | self._regressors if index is not None}
+        firsts = list(zip(*(table.samples[index] for index in times), strict=False))
+        if len(set(firsts)) < len(firsts) or None in found or (wanted is None and len(numeric) == 1):
+            indexes.update(self._possible_labels)  # the table is likely long
         # Only one label of a long table may be wanted, so its rows do not all count.
         values_per_row = 0 if self._possible_labels else max(len(found - {None}) if wanted else 1, 1)
         table.load({*indexes, *times}, values_per_row)

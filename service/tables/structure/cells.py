@@ -47,6 +47,7 @@ _KIND = re.compile(
 _LONGEST_VALUE = 400
 # A year, also as R, FAOSTAT, the IMF and the World Bank name its column: X1990, Y1990, F1990, 1990 [YR1990].
 _YEAR = re.compile(r"[XYF]?((?:1[6-9]|2[01])[0-9]{2})(?: ?\[\w+\]| ?\(\w\)|\*)?").fullmatch
+is_missing = re.compile(MISSING, re.ASCII).match
 is_error = re.compile(r"#(N/?A( N/A)?|NV|[A-Z/0]+[!?]|#{3,})").fullmatch
 is_plain_number = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?").fullmatch
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from service.domain.deadline import checkpoint
 from service.domain.series.schedule.spacing import JITTER
 from service.domain.series.step import US_PER_DAY
 from service.settings import Limits
+from service.tables.grouping import Groups
 from service.tables.names import distinct
 from service.tables.structure.cells import NUMBER, TEXT
-from service.tables.table import Label, Table
+from service.tables.table import Label, Rows, Table
 from service.tables.times.column import RowTimes
 from service.tables.times.patterns import names_time
+from service.tables.times.stamps import Integers
 
 _MOST_LABEL_COLUMNS = 40
 _MOST_SCHEDULES = 2000
@@ -26,6 +29,7 @@ _FEWEST_ROWS = 3
 # a series; and of the rarer labels' rows at which the label changes, if they take turns.
 _STEADY_STEPS, _STEADY_LABELS, _TURNS_TAKEN = 0.7, 0.8, 0.9
 _UNDER_A_DAY = 0.9 * US_PER_DAY  # a day may lose an hour to summer time, and more to jitter
+_MIXER = 0x2545F4914F6CDD1D  # large and odd, so that it puts near keys far apart
 _IDENTIFIER = re.compile(
     r"(?i:(^|[ _.])(id|code|key)$|^(store|item|sensor|station|series|site|group|unit)$)|[a-z]I[Dd]$"
 )
@@ -41,33 +45,37 @@ def label_columns(table: Table, times: Sequence[int]) -> list[int]:
     return found[:_MOST_LABEL_COLUMNS]
 
 
+def _repeats(keys: Integers) -> int:
+    ordered = np.sort(keys)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+
 def separating_columns(table: Table, candidates: Sequence[int], times: RowTimes) -> list[int]:
     """The fewest columns that account for the repeated times; none if times rarely repeat or nothing does."""
     points = times.points
     if not candidates or (points[1:] > points[:-1]).all() or (points[1:] < points[:-1]).all():
         return []
-    timed = np.ones(len(points), bool)
-    for mask in (times.absent, times.summaries):
-        if mask is not None:
-            timed &= ~mask
-    key = pl.Series(points[timed]).hash()
-    repeats = left = len(key) - key.n_unique()
+    timed: Rows = slice(None)
+    if untimed := [mask for mask in (times.absent, times.summaries) if mask is not None]:
+        timed = ~np.logical_or.reduce(untimed)
+    key = points[timed].view(np.int64)
+    repeats = left = _repeats(key)
     if repeats < max(2, len(key) / 20) or (2 * repeats < len(key) and times.repeats_one_hour()):
         return []
     table.load(candidates)
-    hashes = {index: table.label_text(index).filter(timed).hash() for index in candidates}
-    hashes = {index: column for index, column in hashes.items() if 1 < column.n_unique() <= len(key) / 2}
+    codes = {index: table.label_groups(index).codes[timed] for index in candidates}
+    codes = {index: own for index, own in codes.items() if 1 < np.count_nonzero(np.bincount(own)) <= len(key) / 2}
     chosen: list[int] = []
-    while hashes and left:
+    while codes and left:
         checkpoint()
+        key = (key ^ (key >> 31)) * _MIXER
         # Of equally good columns, a name is better than a number, and an earlier one than a later.
         remaining, _, best = min(
-            (len(key) - (key ^ column).n_unique(), table.kinds[index] != TEXT, index)
-            for index, column in hashes.items()
+            (_repeats(key + own), table.kinds[index] != TEXT, index) for index, own in codes.items()
         )
         if remaining == left or (left <= repeats / 100 and remaining):
             break
-        key, left = (key ^ hashes.pop(best)).hash(), remaining
+        key, left = key + codes.pop(best), remaining
         chosen.append(best)
     return sorted(chosen) if left <= repeats / 10 else []
 
@@ -97,13 +105,12 @@ def alternating_column(table: Table, candidates: Sequence[int], times: RowTimes)
     within_days = times.is_calendar and np.diff(points).min(initial=US_PER_DAY) < _UNDER_A_DAY
     for index in candidates:
         checkpoint()
-        text = table.label_text(index)
-        labels = text.hash()
+        labels = table.label_groups(index)
         # A column with blanks has remarks or flags.
-        if (text == "").any() or not 1 < labels.n_unique() <= min(len(labels) / 3, _MOST_SCHEDULES):
+        if not 1 < len(labels) <= min(len(points) / 3, _MOST_SCHEDULES) or "" in labels.cells(labels.firsts):
             continue
-        codes = labels.to_numpy()[order]
-        counts = np.unique(codes, return_counts=True)[1]
+        codes = labels.codes[order]
+        counts = np.bincount(codes)
         if np.count_nonzero(codes[1:] != codes[:-1]) < max(_TURNS_TAKEN * (len(codes) - counts.max()), 2 * len(counts)):
             continue
         schedules = np.split(points[np.argsort(codes, kind="stable")], counts.cumsum()[:-1])
@@ -115,17 +122,17 @@ def alternating_column(table: Table, candidates: Sequence[int], times: RowTimes)
 
 def labelled(table: Table, indexes: Sequence[int], others: Sequence[int], limits: Limits) -> list[Label]:
     """The rows of each label in some columns. A label's first cell in the `others` is another name for it."""
-    frame = pl.DataFrame([table.label_text(index) for index in indexes])
-    names = frame.select(pl.concat_str(pl.all(), separator="/").alias("name"))
-    limits.require("max_columns", names["name"].n_unique(), "labels in the long table")
-    groups = names.with_row_index("row").group_by("name", maintain_order=True).agg("row")
-    ends = groups["row"].list.len().to_numpy().cumsum()
-    rows = np.split(groups["row"].explode().to_numpy(), ends[:-1])
-    firsts = np.array([some[0] for some in rows])
-    aliases = [table.label_text(index)[firsts].to_list() for index in others]
+    groups, *rest = map(table.label_groups, indexes)
+    if rest:
+        groups = Groups(reduce(lambda names, more: names + "/" + more.text, rest, groups.text))
+    limits.require("max_columns", len(groups), "labels in the long table")
+    # NumPy sorts the smallest integers by radix.
+    order = np.argsort(groups.codes.astype(np.min_scalar_type(len(groups))), kind="stable")
+    rows = np.split(order, np.bincount(groups.codes).cumsum()[:-1])
+    aliases = [table.label_groups(index).cells(groups.firsts) for index in others]
     return [
         Label(name, rows[at], [cells[at] for cells in aliases if cells[at]])
-        for at, name in enumerate(distinct(name or "(blank)" for name in groups["name"]))
+        for at, name in enumerate(distinct(name or "(blank)" for name in groups.cells(groups.firsts)))
     ]
 
 
@@ -135,7 +142,7 @@ def columns_by_label(table: Table, candidates: Sequence[int], limits: Limits) ->
     found: dict[str, int] = {}
     for index in reversed(candidates):
         checkpoint()
-        counts = table.label_text(index).str.to_lowercase().alias("label").value_counts()
+        counts = table.label_groups(index).text.str.to_lowercase().alias("label").value_counts()
         labels = counts.filter(pl.col("count") >= _FEWEST_ROWS)["label"].head(limits.max_columns)
         found.update(dict.fromkeys(labels, index))
     return found

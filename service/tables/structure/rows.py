@@ -17,7 +17,8 @@ from service.tables.structure.sieve import Block, Sieve
 from service.tables.table import EVERY_ROW, Column, Loaded, Rows, Table, as_text, joined
 from service.tables.times import stamps
 from service.tables.times.stamps import Integers
-from service.tables.values.numbers import Locale, decimal_mark, plain_floats
+from service.tables.values.digits import proven_marks
+from service.tables.values.numbers import Locale, plain_floats
 
 ALIGNED = " "
 _MOST_ROWS_OF_NAMES = 20
@@ -33,8 +34,7 @@ def compact(column: Column, kind: str) -> Column:
     if not isinstance(column, pl.Series) or kind == TEXT:
         return column
     if kind == DATE:
-        times = stamps.parse_all(column)
-        return column if times is None else times
+        return stamps.parse_all(column).get(stamps.YEAR_FIRST, column)
     floats = plain_floats(column, with_marks=len(column) >= _LONG_COLUMN)
     return column if floats is None else floats
 
@@ -100,10 +100,12 @@ class DataRows:
         return notes
 
     def _compact_kind(self, index: int, locale: Locale) -> str:
-        """`TEXT` where 1.234 could be a whole number, which only the text of the column can settle."""
+        """`TEXT` where there are commas, or 1.234 could be a whole number, which only the whole column can settle."""
         kind, sample = self.layout.kinds[index], self.layout.samples[index]
-        doubtful = locale.points_may_group and kind != DATE and not any(decimal_mark(cell) == "." for cell in sample)
-        return TEXT if doubtful else kind
+        if kind in (DATE, TEXT):
+            return kind
+        doubtful = locale.points_may_group and "." not in proven_marks(sample)
+        return TEXT if doubtful or "," in "".join(sample) else kind
 
     def _read(self, indexes: Sequence[int], values_per_row: int) -> Loaded:
         layout, anchor = self.layout, self.layout.anchor

@@ -15,6 +15,7 @@ import polars as pl
 from service.domain.deadline import checkpoint
 from service.domain.results import Note
 from service.errors import quoted
+from service.tables.grouping import Shapes
 from service.tables.structure.cells import DATE, EMPTY, MISSING_PATTERN, NUMBER, NUMBER_PATTERN, TEXT, year_in
 from service.tables.structure.layout import Layout
 from service.tables.structure.runs import Row, classified
@@ -84,13 +85,16 @@ class Sieve:
         """The rows that may not be data, if there are any."""
         if isinstance(anchors, Stamps):
             return None
-        kinds, is_text = self._layout.kinds, isinstance(anchors, pl.Series)
+        kinds, shapes = self._layout.kinds, None
         if isinstance(anchors, pl.Series):
-            odd = ~anchors.str.contains(_VALUE).fill_null(False).to_numpy()
+            shapes = Shapes(anchors)
+            odd = shapes.unlike(_VALUE)
         elif (odd := np.isnan(anchors)).any():  # a mark for missing is data
             odd[odd] = is_empty(block.column(self._anchor, rows=odd))
-        if block.last and (is_text or (kinds[self._first] == TEXT and DATE not in kinds)):
-            odd = odd | _totals(as_text(block.column(self._first)))
+        if block.last and (shapes is not None or (kinds[self._first] == TEXT and DATE not in kinds)):
+            if shapes is None or self._first != self._anchor:
+                shapes = Shapes(as_text(block.column(self._first)))
+            odd = odd | _totals(shapes)
         if block.last and self._ends_at_one_word:
             odd = odd | is_empty(block.column(1))
         return odd if odd.any() else None
@@ -188,11 +192,11 @@ class Sieve:
         return after_break or (self._layout.width > 1 and names_time(row.cells[self._anchor]) and all(row.cells))
 
 
-def _totals(labels: pl.Series) -> Mask:
+def _totals(labels: Shapes) -> Mask:
     """The rows that may sum up the others. A label that recurs names a series, as Max or Total Energies may."""
-    totals = labels.str.contains(_TOTAL).fill_null(False).to_numpy(writable=True)
+    totals = labels.where(_TOTAL)
     if np.count_nonzero(totals) > 1:
-        totals[totals] = labels.filter(totals).is_unique().to_numpy()
+        totals[totals] = labels.text.filter(totals).is_unique().to_numpy()
     return totals
 
 

@@ -10,6 +10,7 @@ from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.domain.series.step import US_PER_DAY, US_PER_HOUR, US_PER_MINUTE, US_PER_SECOND
 from service.domain.series.timing import LEAST_EPOCH, LEAST_EPOCH_MILLISECONDS
+from service.tables.grouping import Shapes
 from service.tables.structure.cells import DATE, MISSING, NUMBER, kinds_of
 from service.tables.table import Column, Mask, Place, Rows, as_text, bad_cell
 from service.tables.times.codes import decoded
@@ -32,6 +33,7 @@ _SPREADSHEET_DAYS = 3000, 80_000  # 1908 to 2119
 _MINUTE_ROUNDING, _FEWEST_ENDLESS = 0.01, 3
 _SHORT_YEAR = r"^\s*[0-9]{1,2}[-/.][0-9]+[-/.][0-9]{2}($|[^0-9])"
 _YEAR_ROW = r"(?i)^\s*[0-9]{4}( (m13|q05|s03|a01|annual)|jj00)?[\s*]*$"
+_MAY_SUM_UP = r"(?i)^\s*[0-9]{4}([\s*]*$|[- ]?[a-z])"
 _QUARTER_ROW = r"(?i)^\s*[0-9]{4}[- ]?q0?[1-4][\s*]*$"
 
 
@@ -136,43 +138,45 @@ def _grid_step(points: Integers) -> int | None:
     return int(np.gcd.reduce(distances[distances > 0])) or None
 
 
-def _from_dates(
-    text: pl.Series, readings: dict[int, Stamps], title: str, place: Place, expected: str | None
-) -> RowTimes:
+def _from_dates(cells: Shapes, readings: dict[int, Stamps], title: str, place: Place, expected: str | None) -> RowTimes:
     """`readings` are those of the cells as they stand. If there is none, the cells are first rewritten in digits."""
-    digits, short_years, notes = text, False, []
+    digits = text = cells.text
+    short_years, notes = False, []
     if not readings:
-        digits, short_years = in_digits(text, expected)
+        digits, short_years = in_digits(cells, expected)
         readings = readings_of(digits)
     if (parsed := readings.get(YEAR_FIRST)) is None:
         parsed, order = settled(readings, digits, text, title, place)
         notes.append(Note("date_order", f"The dates in {title} were read {order}."))
-        short_years = bool(digits.str.contains(_SHORT_YEAR).any())
+        short_years = (cells if digits is text else Shapes(digits)).has(_SHORT_YEAR)
     if short_years:
         notes.append(check_short_years(parsed.local, text, title, place))
     times = _from_stamps(parsed, text, title, place)
     return times._replace(notes=(*notes, *times.notes))
 
 
-def _summary_rows(text: pl.Series) -> pl.Series:
+def _summary_rows(cells: Shapes) -> Mask:
     """Rows for years, or years and quarters, that are listed with the shorter periods they sum up."""
-    years, quarters = text.str.contains(_YEAR_ROW), text.str.contains(_QUARTER_ROW)
-    for coarse in (years | quarters, years):
-        if 0 < 2 * coarse.sum() < len(text):
-            return coarse
-    return pl.repeat(False, len(text), eager=True)
+    text = cells.text
+    if cells.has(_MAY_SUM_UP):
+        years, quarters = (text.str.contains(pattern).to_numpy() for pattern in (_YEAR_ROW, _QUARTER_ROW))
+        for coarse in (years | quarters, years):
+            if 0 < 2 * coarse.sum() < len(text):
+                return np.asarray(coarse)
+    return np.zeros(len(text), bool)
 
 
 def _from_text(text: pl.Series, title: str, place: Place, expected: str | None) -> RowTimes:
+    text = text.fill_null("") if text.has_nulls() else text
+    cells = Shapes(text)
     if readings := readings_of(text):
-        return _from_dates(text, readings, title, place, expected)
-    text = text.fill_null("")
-    absent, summaries = text.str.contains(MISSING).to_numpy(), _summary_rows(text).to_numpy()
+        return _from_dates(cells, readings, title, place, expected)
+    absent, summaries = cells.where(MISSING), _summary_rows(cells)
     if not (absent.any() or summaries.any()):
-        return _from_dates(text, {}, title, place, expected)
+        return _from_dates(cells, {}, title, place, expected)
     rows = np.flatnonzero(~(absent | summaries))
     dates = text[rows]
-    times = _from_dates(dates, readings_of(dates), title, lambda position: place(int(rows[position])), expected)
+    times = _from_dates(Shapes(dates), readings_of(dates), title, lambda position: place(int(rows[position])), expected)
     points, notes, offsets = np.zeros(len(text), np.int64), times.notes, None
     points[rows] = times.points
     if times.offsets is not None:

@@ -6,6 +6,7 @@ import polars as pl
 from service.domain.results import Note
 from service.domain.series.step import US_PER_DAY
 from service.errors import Unanswerable
+from service.tables.grouping import Shapes
 from service.tables.table import Place, bad_cell
 from service.tables.times.stamps import (
     DAY_FIRST,
@@ -13,7 +14,6 @@ from service.tables.times.stamps import (
     LAST_SHORT_YEAR,
     MONTH_FIRST,
     SHORT_YEAR_FIRST,
-    YEAR_FIRST,
     Integers,
     Stamps,
     parse,
@@ -79,9 +79,7 @@ def _unreadable(digits: pl.Series, text: pl.Series, title: str, place: Place) ->
 
 def readings_of(digits: pl.Series) -> dict[int, Stamps]:
     """Each order in which every date can be read. Dates that start with a full year have only one."""
-    if (iso := parse_all(digits)) is not None:
-        return {YEAR_FIRST: iso}
-    return {order: reading for order in _NAMES if (reading := parse_all(digits, order)) is not None}
+    return parse_all(digits) or parse_all(digits, list(_NAMES))
 
 
 def settled(
@@ -105,7 +103,7 @@ def settled(
 
     differs = readings[DAY_FIRST].local != readings[MONTH_FIRST].local
     # No convention puts the month first with dots.
-    if not differs.any() or digits.str.contains(r"^[0-9]+\.").all():
+    if not differs.any() or not Shapes(digits).unlike(r"^[0-9]+\.").any():
         return valid[DAY_FIRST], _NAMES[DAY_FIRST]
     (worse, _), (better, order) = sorted((_coverage(reading), order) for order, reading in valid.items())
     if better < _COVERED or worse > better / 2:

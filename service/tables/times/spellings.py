@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from service.domain.deadline import checkpoint
+from service.tables.grouping import Shapes
 from service.tables.times.codes import PER_YEAR, period_meant, period_starts
 from service.tables.times.patterns import MONTHS, TAG_PATTERN, WEEKDAY_PATTERN, ZONE_PAIRS
 from service.tables.times.stamps import LAST_SHORT_YEAR
@@ -61,76 +61,54 @@ _DATES = (
 )
 _TWO_YEARS = r"^[0-9]{4}[-/](?:[0-9]{2}){1,2}$"
 _SHORT_QUARTER = r"^(?:[qt]([1-4])|([1-4])q)[-/., ']*([0-9]{2})$"
-# Each is rewritten as the year, the letters and the number of a period.
-_PERIODS = (
-    (rf"^([0-9]{{4}})[-_ :/]*({TAG_PATTERN})[-_. ]*([0-9]{{1,2}})$", "${1}#${2}#${3}"),
-    (r"^([0-9]{4})[-_/ ]([0-9]{1,2})$", "${1}##${2}"),
-    (rf"^({TAG_PATTERN})?[. ]*([0-9]{{1,2}})[-/., ']+([0-9]{{4}})$", "${3}#${1}#${2}"),
-    (r"^([qt])([1-4])([0-9]{4})$", "${3}#${1}#${2}"),
-    (rf"^([0-9]{{1,2}})[. ]*({TAG_PATTERN})[-/., ']*([0-9]{{4}})$", "${3}#${2}#${1}"),
+_FULL_YEAR, _TAG, _NUMBER = r"(?P<year>[0-9]{4})", rf"(?P<tag>{TAG_PATTERN})", r"(?P<number>[0-9]{1,2})"
+_PERIODS = tuple(
+    re.compile(pattern).fullmatch
+    for pattern in (
+        rf"{_FULL_YEAR}[-_ :/]*{_TAG}[-_. ]*{_NUMBER}",
+        rf"{_FULL_YEAR}[-_/ ](?P<tag>){_NUMBER}",
+        rf"{_TAG}?[. ]*{_NUMBER}[-/., ']+{_FULL_YEAR}",
+        rf"(?P<tag>[qt])(?P<number>[0-9]){_FULL_YEAR}",
+        rf"{_NUMBER}[. ]*{_TAG}[-/., ']*{_FULL_YEAR}",
+    )
 )
 _WEEK_DATE = r"^[0-9]{4}-w[0-9]{2}-[1-7]$"
-# Every pattern here that matches some digit at a place also matches a 2 there.
-_DIGITS_ALIKE = bytes.maketrans(b"0123456789", b"2" * 10)
-# Of all shapes together, in bytes: twelve months by seven weekdays, in a few widths.
-_MOST_SHAPES = 1 << 13
 
 
-class _Cells:
-    """Some text, and the shapes of its cells: a column of times has few, once its digits are made alike.
-
-    A search of the shapes shows that most patterns are absent, for far less than a search of the cells.
-    """
-
-    def __init__(self, text: pl.Series) -> None:
-        checkpoint()
-        self.text = text
-        shapes = b"\n".join(set(text.str.join("\0").cast(pl.Binary).item().translate(_DIGITS_ALIKE).split(b"\0")))
-        self._shapes = shapes.decode() if len(shapes) <= _MOST_SHAPES else None
-
-    def has(self, pattern: str) -> bool:
-        checkpoint()
-        may_have = self._shapes is None or re.search(pattern, self._shapes, re.MULTILINE)
-        return bool(may_have and self.text.str.contains(pattern).any())
-
-    def rewritten(self, rules: tuple[tuple[str, str], ...]) -> "_Cells":
-        cells = self
-        for pattern, replacement in rules:
-            if cells.has(pattern):
-                cells = _Cells(cells.text.str.replace_all(pattern, replacement))
-        return cells
-
-
-def _fiscal_years(cells: _Cells) -> _Cells:
+def _fiscal_years(cells: Shapes) -> Shapes:
     """The first year of each cell, where all span two years, as 2000-01 and 2001/2002 do."""
-    text = cells.text
-    if not (cells.has(_TWO_YEARS) and text.str.contains(_TWO_YEARS).all()):
+    if not cells.has(_TWO_YEARS) or cells.unlike(_TWO_YEARS).any() or len(cells.shapes) < len(cells):
         return cells
-    first, second = text.str.head(4), text.str.tail(2).cast(pl.Int32)
-    return _Cells(first) if first.n_unique() > 1 and ((first.cast(pl.Int32) + 1) % 100 == second).all() else cells
+    first = cells.numbers(np.array([(0, 4)] * len(cells)))
+    second = cells.numbers(np.array([(len(shape) - 2, len(shape)) for shape in cells.shapes]))
+    return Shapes(cells.text.str.head(4)) if np.ptp(first) and ((first + 1) % 100 == second).all() else cells
 
 
-def _periods_as_dates(written: _Cells, expected: str | None) -> _Cells:
+def _periods_as_dates(cells: Shapes, expected: str | None) -> Shapes:
     """Cells such as 2024-Q1, 2020-53 or KW 7/2024 as the day on which their period starts."""
-    text = written.text
-    if any(re.search("[0-9]:[0-9]", first) for first in text.head(1)):  # a period has no time of day
-        return written
-    marked = written.rewritten(_PERIODS)
-    if not marked.has("#"):
-        return written
-    cells = marked.text.str.extract_groups(f"^([0-9]{{4}})#({TAG_PATTERN}|)#([0-9]{{1,2}})$").struct.unnest()
-    years, numbers = (cells[:, at].cast(pl.Int64).fill_null(0).to_numpy() for at in (0, 2))
-    dates = np.full(len(text), np.datetime64("NaT", "D"))
-    for tag in cells[:, 1].drop_nulls().unique():
-        rows = (cells[:, 1] == tag).fill_null(False).to_numpy()
+    if any(re.search("[0-9]:[0-9]", first) for first in cells.shapes[:1]):  # a period has no time of day
+        return cells
+    codes_by_tag: dict[str, list[int]] = {}
+    year_spans, number_spans = np.zeros((2, len(cells), 2), np.int64)
+    for code, shape in enumerate(cells.shapes):
+        if found := next(filter(None, (pattern(shape) for pattern in _PERIODS)), None):
+            year_spans[code], number_spans[code] = found.span("year"), found.span("number")
+            codes_by_tag.setdefault(found["tag"] or "", []).append(code)
+    if not codes_by_tag:
+        return cells
+    years, numbers = cells.numbers(year_spans), cells.numbers(number_spans)
+    dates = np.full(len(years), np.datetime64("NaT", "D"))
+    for tag, codes in codes_by_tag.items():
+        rows = np.isin(cells.codes, codes)
         period = period_meant(tag, years[rows], numbers[rows], expected)
-        rows = rows & (numbers >= 1) & (numbers <= PER_YEAR[period])
+        rows &= (numbers >= 1) & (numbers <= PER_YEAR[period])
         if rows.any() and (days := period_starts(years[rows], numbers[rows], period, is_iso=tag == "w")) is not None:
             dates[rows] = days
-    return _Cells(pl.Series(dates).cast(pl.String).fill_null(text))
+    text = pl.Series(dates).cast(pl.String)
+    return Shapes(text.fill_null(cells.text) if text.has_nulls() else text)
 
 
-def _zone_offsets(cells: _Cells) -> dict[str, str]:
+def _zone_offsets(cells: Shapes) -> dict[str, str]:
     hours = {"jst": 9.0, "kst": 9.0, "hkt": 8.0, "sgt": 8.0, "msk": 3.0}
     for standard, summer, east in ZONE_PAIRS:
         if standard not in _AMBIGUOUS_ZONES or cells.has(f" {summer}$"):
@@ -144,16 +122,18 @@ def _with_centuries(text: pl.Series) -> pl.Series:
     return (years.cast(pl.String) + text.str.slice(3)).fill_null(text)
 
 
-def in_digits(text: pl.Series, expected: str | None = None) -> tuple[pl.Series, bool]:
+def in_digits(cells: Shapes, expected: str | None = None) -> tuple[pl.Series, bool]:
     """The cells as `stamps.parse` reads them, and whether any had a year of two digits."""
-    cells = _fiscal_years(_Cells(text.str.strip_chars().str.to_lowercase()).rewritten(_TIDYING))
+    if cells.has(r"[^-/.:0-9]"):
+        cells = Shapes(cells.text.str.strip_chars().str.to_lowercase())
+    cells = _fiscal_years(cells.rewritten(_TIDYING))
     if short_quarters := cells.has(_SHORT_QUARTER):
-        cells = _Cells(_with_centuries(cells.text.str.replace(_SHORT_QUARTER, "~${3}q${1}${2}")))
+        cells = Shapes(_with_centuries(cells.text.str.replace(_SHORT_QUARTER, "~${3}q${1}${2}")))
     if cells.has(_WEEK_DATE):
-        cells = _Cells(cells.text.str.to_date("%G-w%V-%u", strict=False).cast(pl.String).fill_null(cells.text))
+        cells = Shapes(cells.text.str.to_date("%G-w%V-%u", strict=False).cast(pl.String).fill_null(cells.text))
     cells = _periods_as_dates(cells, expected)
     if cells.has("[a-zà-ž]{3}"):
         meanings = _zone_offsets(cells) | {name: f"<{MONTHS[name]}>" for name in _MONTH_NAMES}
-        cells = _Cells(cells.text.str.replace_many(meanings, leftmost=True))
+        cells = Shapes(cells.text.str.replace_many(meanings, leftmost=True))
     cells = cells.rewritten(_DATES)
     return (_with_centuries(cells.text), True) if cells.has("^~[0-9]{2}") else (cells.text, short_quarters)

@@ -7,6 +7,7 @@ cells differ in precision. Other spellings are first rewritten to this one, in `
 # In a kernel, `in` is a loop and comparisons are not.
 # ruff: noqa: SIM109
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from service.domain.deadline import checkpoint
 from service.domain.numerics.kernels import INT, kernel
 from service.domain.numerics.packs import uncounted
 from service.domain.series.step import US_PER_DAY, US_PER_SECOND
+from service.tables.counting import count_byte
 
 Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
@@ -32,7 +34,6 @@ END = 0x1F  # follows each cell
 
 _SPACE, _PLUS, _COMMA, _DASH, _DOT, _SLASH, _ZERO, _NINE, _COLON, _A, _M, _P, _T, _Z = b" +,-./09:amptz"
 _LOWER_CASE = 0x20
-_CHUNK = 1 << 16
 _FEW = 1000
 
 
@@ -200,33 +201,40 @@ def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16])
     return at
 
 
-def _joined(text: pl.Series) -> Bytes:
-    cells = text.fill_null("") if text.has_nulls() else text
-    return np.frombuffer(cells.str.join(chr(END)).cast(pl.Binary).item() + bytes([END]), np.uint8)
+def joined_cells(text: pl.Series) -> Bytes:
+    """The cells in UTF-8, each followed by `END`. A null is empty."""
+    if len(text) < _FEW:
+        whole = chr(END).join([*(cell or "" for cell in text.to_list()), ""]).encode()
+    else:
+        cells = text.fill_null("") if text.has_nulls() else text
+        whole = cells.str.join(chr(END)).cast(pl.Binary).item() + bytes([END])
+    if count_byte(whole, bytes([END])) > len(text):
+        return joined_cells(text.str.replace_all(chr(END), "?"))
+    return np.frombuffer(whole, np.uint8)
 
 
-def parse_joined(cells: Bytes, count: int) -> Stamps | None:
-    """`count` cells that are each followed by `END`; None unless every one can be read year first."""
+def _parsed(cells: Bytes, count: int, order: int) -> tuple[Stamps, int]:
+    checkpoint()
     stamps = Stamps(np.empty(count, np.int64), np.empty(count, np.int16))
-    is_whole = _parse(cells, YEAR_FIRST, stamps.local, stamps.offsets) == len(cells)
-    return stamps if is_whole and stamps.all_valid else None
+    return stamps, _parse(cells, order, stamps.local, stamps.offsets)
+
+
+def parse_joined(cells: Bytes, count: int, order: int = YEAR_FIRST) -> Stamps | None:
+    """`count` cells that are each followed by `END`; None unless every one can be read."""
+    stamps, size = _parsed(cells, count, order)
+    return stamps if size == len(cells) and stamps.all_valid else None
 
 
 def parse(text: pl.Series, order: int = YEAR_FIRST) -> Stamps:
     """Read a column. A date that starts with a four-digit year is read year first in any `order`."""
-    stamps = Stamps(np.empty(len(text), np.int64), np.empty(len(text), np.int16))
-    for start in range(0, len(text), _CHUNK):
-        checkpoint()
-        cells, out = text.slice(start, _CHUNK), stamps[start : start + _CHUNK]
-        joined = _joined(cells)
-        if _parse(joined, order, out.local, out.offsets) != len(joined):
-            _parse(_joined(cells.str.replace_all(chr(END), "?")), order, out.local, out.offsets)
-    return stamps
+    return _parsed(joined_cells(text), len(text), order)[0]
 
 
-def parse_all(text: pl.Series, order: int = YEAR_FIRST) -> Stamps | None:
-    """None unless every cell can be read. A few are tried first, which mostly shows that not."""
-    if len(text) > _FEW and not parse(text.gather_every(len(text) // 50), order).all_valid:
-        return None
-    stamps = parse(text, order)
-    return stamps if stamps.all_valid else None
+def parse_all(text: pl.Series, orders: Sequence[int] = (YEAR_FIRST,)) -> dict[int, Stamps]:
+    """The reading in each order that suits every cell. A few are tried first, which mostly shows which do not."""
+    if len(text) > _FEW:
+        orders = list(parse_all(text.gather_every(len(text) // 50), orders))
+    if not orders:
+        return {}
+    cells = joined_cells(text)
+    return {order: stamps for order in orders if (stamps := parse_joined(cells, len(text), order)) is not None}

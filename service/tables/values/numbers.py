@@ -14,12 +14,12 @@ from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
 from service.errors import Unanswerable
 from service.tables.structure.cells import CURRENCY_PATTERN, MISSING, NUMBER, UNCALCULATED, kind_of
-from service.tables.table import Column, Mask, Place, as_text, bad_cell
-from service.tables.values.readings import Readings, readings_of, written_with
+from service.tables.table import SAMPLED, Column, Mask, Place, as_text, bad_cell
+from service.tables.values.digits import proven_marks
+from service.tables.values.readings import Readings, readings_of
 from service.tables.values.signs import pair_of, signed, split_mark
 from service.tables.values.units import common_unit
 
-_FITS_POINT, _FITS_COMMA = re.compile(written_with(".")).match, re.compile(written_with(",")).match
 _IS_CURRENCY_OR_NONE = re.compile(rf" ?({CURRENCY_PATTERN})?").fullmatch
 _MOST_SAMPLED_COLUMNS = 50
 _MOST_SUFFIXES = 50
@@ -46,20 +46,14 @@ class Locale:
 
     @cached_property
     def decimal(self) -> str | None:
-        marks = set(map(decimal_mark, self._cells)) - {None}
+        marks = proven_marks(self._cells)
         return marks.pop() if len(marks) == 1 else None
-
-
-def decimal_mark(cell: str) -> str | None:
-    """The decimal mark that one cell proves, if any."""
-    point, comma = bool(_FITS_POINT(cell)), bool(_FITS_COMMA(cell))
-    if point == comma or len(cell) == 1:
-        return None
-    return "." if point else ","
 
 
 def plain_floats(text: pl.Series, with_marks: bool = True) -> Floats | None:
     """The column, if each cell is a number as programs write it or, `with_marks`, a mark for missing."""
+    if any("," in (cell or "") for cell in text[:SAMPLED].to_list()):
+        return None
     floats = text.cast(pl.Float64, strict=False)
     if floats.null_count() == text.null_count():
         return floats.to_numpy()
@@ -108,8 +102,9 @@ class _Column:
     def _unsettled_mark(self) -> tuple[str, tuple[Note, ...]]:
         """The decimal mark where either fits every cell, since each separator is followed by three digits."""
         cells, locale = self.cells, self.locale
-        mark = "," if cells.has_comma.any() else "."
         marked = cells.filled & (cells.with_point != cells.with_comma)
+        # A mark that groups gives a larger number than it does as the decimal mark.
+        mark = "," if (np.abs(cells.with_point) > np.abs(cells.with_comma)).any() else "."
         if not marked.any() or (mark == "." and not locale.points_may_group):
             return ".", ()
         # Fixed decimals would give every cell a separator, and trimmed ones would give some fewer than three digits.
@@ -141,7 +136,7 @@ class _Column:
             raise self.refusal(misfits[decimal], problem)
         if decimal == ",":
             return decimal, (Note("decimal_comma", f"In {self.title}, the comma was read as the decimal mark."),)
-        if cells.has_comma.any():
+        if cells.has_comma:
             message = f"In {self.title}, the comma was read as a thousands separator."
             return decimal, (Note("thousands_separator", message),)
         return decimal, ()

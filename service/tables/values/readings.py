@@ -20,23 +20,17 @@ from service.tables.structure.cells import (
     UNIT_PATTERN,
     ZERO_PATTERN,
 )
-from service.tables.table import Mask, Rows
+from service.tables.table import Mask, Rows, sample_of
+from service.tables.times.stamps import joined_cells
+from service.tables.values.digits import read_digits
 
 _CELLS_AT_ONCE = 100_000
-_BARE = r"^[-+]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?$"
 _DECORATED = (
     rf"^(?P<bound>{BOUND_PATTERN})?(?P<sign>[-+]?)(?P<currency>{CURRENCY_PATTERN})?\s*(?P<inner_sign>-?)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,_]*[0-9])?\.?(?:[eEdD][-+]?[0-9]+)?)(?P<last_sign>-?)"
     rf"(?P<suffix> ?{UNIT_PATTERN})?$"
 )
 _DURATION = r"^(?P<hours>[0-9]+):(?P<minutes>[0-5][0-9]):(?P<seconds>[0-5][0-9](?:\.[0-9]+)?)$"
-
-
-def written_with(decimal: str) -> str:
-    """The pattern of numbers that have a given decimal mark; the other mark may group thousands, or lakhs."""
-    group = "[,_]" if decimal == "." else "[._]"
-    whole = rf"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
-    return rf"^[-+]?(?:{whole})(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?$"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,11 +41,15 @@ class Readings:
     with_point: Floats
     with_comma: Floats
     filled: Mask  # not a mark for missing
-    has_comma: Mask
     below: Mask  # as in <1
     above: Mask
     suffixes: NDArray[np.uint32]  # the currency or unit, as a position in `spellings`
     spellings: list[str]
+
+    @property
+    def has_comma(self) -> bool:
+        """A few cells mostly show it."""
+        return any("," in cell for cell in sample_of(self.text)) or bool(_having(self.text, ",").any())
 
     def __getitem__(self, rows: Rows) -> "Readings":
         return Readings(
@@ -59,7 +57,6 @@ class Readings:
             with_point=self.with_point[rows],
             with_comma=self.with_comma[rows],
             filled=self.filled[rows],
-            has_comma=self.has_comma[rows],
             below=self.below[rows],
             above=self.above[rows],
             suffixes=self.suffixes[rows],
@@ -93,35 +90,28 @@ def _having(text: pl.Series, pattern: str) -> Mask:
     return (found.fill_null(False) if found.has_nulls() else found).to_numpy()
 
 
-def _values(digits: pl.Series, decimal: str, grouping: str) -> Floats:
-    values, fits = np.full(len(digits), np.nan), _having(digits, written_with(decimal))
-    if fits.any():
-        plain = digits.filter(fits).str.replace_many(["_", grouping, decimal], ["", "", "."])
-        values[fits] = plain.cast(pl.Float64, strict=False).to_numpy()
-    return values
-
-
 def readings_of(text: pl.Series) -> Readings:
-    digits, filled = text, _having(text, _BARE)
-    spellings, suffixes = [""], np.zeros(len(text), np.uint32)
-    below = above = np.zeros(len(text), bool)
-    if np.count_nonzero(filled) < text.count():
-        stripped = text.str.strip_chars()
-        digits = stripped.set(stripped.str.contains(MISSING).fill_null(True), None)
-        filled = digits.is_not_null().to_numpy()
-        if not digits.str.contains(_BARE).all():
-            checkpoint()
-            digits, written, bounds = _undecorated(digits)
-            spellings = written.unique().sort().to_list()
-            suffixes = written.cast(pl.Enum(spellings)).to_physical().cast(pl.UInt32).to_numpy()
-            below, above = _having(bounds, "[<≤]"), _having(bounds, "[>≥]")
     checkpoint()
+    with_point, with_comma = read_digits(joined_cells(text), len(text))
+    filled = ~(np.isnan(with_point) & np.isnan(with_comma))
+    spellings, suffixes = [""], np.zeros(len(text), np.uint32)
+    below, above = np.zeros((2, len(text)), bool)
+    if np.count_nonzero(filled) < text.count():
+        others = np.flatnonzero(~filled)
+        cells = text[others].str.strip_chars().fill_null("")
+        is_written = ~_having(cells, MISSING)
+        if len(rows := others[is_written]):
+            checkpoint()
+            digits, written, bounds = _undecorated(cells.filter(is_written))
+            with_point[rows], with_comma[rows] = read_digits(joined_cells(digits), len(rows))
+            spellings = sorted({"", *written.unique()})
+            suffixes[rows] = written.cast(pl.Enum(spellings)).to_physical().to_numpy()
+            filled[rows], below[rows], above[rows] = True, _having(bounds, "[<≤]"), _having(bounds, "[>≥]")
     return Readings(
         text=text,
-        with_point=_values(digits, decimal=".", grouping=","),
-        with_comma=_values(digits, decimal=",", grouping="."),
+        with_point=with_point,
+        with_comma=with_comma,
         filled=filled,
-        has_comma=_having(digits, ","),
         below=below,
         above=above,
         suffixes=suffixes,
