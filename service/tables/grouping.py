@@ -67,17 +67,17 @@ class Groups:
 
     def __init__(self, text: pl.Series) -> None:
         checkpoint()
-        self.text, self._bytes = text, joined_cells(text)
+        self.text, self.joined = text, joined_cells(text)
         self._starts, self.codes, firsts, hashes = (np.empty(len(text), np.int64) for _ in range(4))
-        self.firsts = firsts[: _group(self._bytes, self._ALIKE, _MULTIPLIER, self._starts, self.codes, firsts, hashes)]
+        self.firsts = firsts[: _group(self.joined, self._ALIKE, _MULTIPLIER, self._starts, self.codes, firsts, hashes)]
 
     def __len__(self) -> int:
         return len(self.firsts)
 
     def cells(self, rows: Integers) -> list[str]:
-        ends = np.where(rows + 1 < len(self.codes), self._starts.take(rows + 1, mode="clip"), len(self._bytes))
+        ends = np.where(rows + 1 < len(self.codes), self._starts.take(rows + 1, mode="clip"), len(self.joined))
         spans = zip(self._starts[rows].tolist(), ends.tolist(), strict=True)
-        return [str(self._bytes.data[start : end - 1], "utf-8") for start, end in spans]
+        return [str(self.joined.data[start : end - 1], "utf-8") for start, end in spans]
 
 
 class Shapes(Groups):
@@ -129,7 +129,7 @@ class Shapes(Groups):
         numbers, widths = np.zeros(len(self.codes), np.int64), (spans[:, 1] - spans[:, 0])[self.codes]
         starts = self._starts + spans[:, 0][self.codes]
         for at in range(widths.max(initial=0)):
-            digits = self._bytes.take(starts + at, mode="clip") - ord("0")
+            digits = self.joined.take(starts + at, mode="clip") - ord("0")
             numbers = np.where(at < widths, 10 * numbers + digits, numbers)
         return numbers
 

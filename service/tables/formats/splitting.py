@@ -10,6 +10,7 @@ after a stray quote. Here the cells stay bytes, and a column of them goes whole 
 import numba
 import numpy as np
 import polars as pl
+import simdjson
 from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
@@ -20,7 +21,6 @@ from service.tables.structure.rows import compact
 from service.tables.table import EVERY_ROW, Column, Mask, Rows
 from service.tables.times import stamps
 from service.tables.times.stamps import BYTES, Bytes
-from service.tables.values.digits import json_floats
 
 Offsets = NDArray[np.uint32]
 _OFFSETS = numba.uint32[::1]
@@ -97,6 +97,16 @@ def _join(
     return size
 
 
+def _json_floats(joined: Bytes) -> Floats | None:
+    array = b"".join((b"[", joined[:-1].data, b"]"))
+    if array.find(b"[", 1) > 0:  # simdjson would flatten it
+        return None
+    try:
+        return np.frombuffer(simdjson.Parser().parse(array).as_buffer(of_type="d"))  # type: ignore[union-attr]
+    except (ValueError, TypeError, RuntimeError):
+        return None
+
+
 def _text(joined: Bytes, empty: Mask) -> pl.Series:
     whole = str(joined.data, errors="replace")
     if len(empty) < _FEW:
@@ -139,11 +149,8 @@ class TextBlock:
             positions = np.arange(self.height)[rows][others]
             if not (self._are_missing(index, positions[:1]) and self._are_missing(index, positions)):
                 return None
-        try:
-            numbers = json_floats(joined)
-        except (ValueError, TypeError, RuntimeError):
-            return None
-        if len(numbers) != len(others):  # a cell has a comma
+        numbers = _json_floats(joined)
+        if numbers is None or len(numbers) != len(others):  # a cell has a comma
             return None
         numbers[others] = np.nan
         return numbers

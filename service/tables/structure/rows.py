@@ -34,7 +34,8 @@ def compact(column: Column, kind: str) -> Column:
     if not isinstance(column, pl.Series) or kind == TEXT:
         return column
     if kind == DATE:
-        return stamps.parse_all(column).get(stamps.YEAR_FIRST, column)
+        times = stamps.parse_joined(stamps.joined_cells(column), len(column))
+        return column if times is None else times
     floats = plain_floats(column, with_marks=len(column) >= _LONG_COLUMN)
     return column if floats is None else floats
 

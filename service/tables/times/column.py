@@ -140,15 +140,14 @@ def _grid_step(points: Integers) -> int | None:
 
 def _from_dates(cells: Shapes, readings: dict[int, Stamps], title: str, place: Place, expected: str | None) -> RowTimes:
     """`readings` are those of the cells as they stand. If there is none, the cells are first rewritten in digits."""
-    digits = text = cells.text
-    short_years, notes = False, []
+    text, digits, short_years, notes = cells.text, cells, False, []
     if not readings:
         digits, short_years = in_digits(cells, expected)
         readings = readings_of(digits)
     if (parsed := readings.get(YEAR_FIRST)) is None:
         parsed, order = settled(readings, digits, text, title, place)
         notes.append(Note("date_order", f"The dates in {title} were read {order}."))
-        short_years = (cells if digits is text else Shapes(digits)).has(_SHORT_YEAR)
+        short_years = digits.has(_SHORT_YEAR)
     if short_years:
         notes.append(check_short_years(parsed.local, text, title, place))
     times = _from_stamps(parsed, text, title, place)
@@ -169,14 +168,14 @@ def _summary_rows(cells: Shapes) -> Mask:
 def _from_text(text: pl.Series, title: str, place: Place, expected: str | None) -> RowTimes:
     text = text.fill_null("") if text.has_nulls() else text
     cells = Shapes(text)
-    if readings := readings_of(text):
+    if readings := readings_of(cells):
         return _from_dates(cells, readings, title, place, expected)
     absent, summaries = cells.where(MISSING), _summary_rows(cells)
     if not (absent.any() or summaries.any()):
         return _from_dates(cells, {}, title, place, expected)
     rows = np.flatnonzero(~(absent | summaries))
-    dates = text[rows]
-    times = _from_dates(Shapes(dates), readings_of(dates), title, lambda position: place(int(rows[position])), expected)
+    dates = Shapes(text[rows])
+    times = _from_dates(dates, readings_of(dates), title, lambda position: place(int(rows[position])), expected)
     points, notes, offsets = np.zeros(len(text), np.int64), times.notes, None
     points[rows] = times.points
     if times.offsets is not None:

@@ -14,10 +14,11 @@ from service.tables.times.stamps import (
     LAST_SHORT_YEAR,
     MONTH_FIRST,
     SHORT_YEAR_FIRST,
+    YEAR_FIRST,
     Integers,
     Stamps,
     parse,
-    parse_all,
+    parse_joined,
 )
 
 NOT_A_TIME = "is not a time that can be read. Write it in ISO 8601, as in 2024-01-31 or 2024-01-31T09:30:00Z."
@@ -77,17 +78,20 @@ def _unreadable(digits: pl.Series, text: pl.Series, title: str, place: Place) ->
     return bad_cell("bad_time", place(row), title, text[row], problem)
 
 
-def readings_of(digits: pl.Series) -> dict[int, Stamps]:
+def readings_of(digits: Shapes) -> dict[int, Stamps]:
     """Each order in which every date can be read. Dates that start with a full year have only one."""
-    return parse_all(digits) or parse_all(digits, list(_NAMES))
+    cells, count = digits.joined, len(digits.text)
+    if (iso := parse_joined(cells, count)) is not None:
+        return {YEAR_FIRST: iso}
+    return {order: reading for order in _NAMES if (reading := parse_joined(cells, count, order)) is not None}
 
 
 def settled(
-    readings: dict[int, Stamps], digits: pl.Series, text: pl.Series, title: str, place: Place
+    readings: dict[int, Stamps], digits: Shapes, text: pl.Series, title: str, place: Place
 ) -> tuple[Stamps, str]:
     """The one reading that a column allows, of dates that do not start with a full year, and which it is."""
     if not readings:
-        raise _unreadable(digits, text, title, place)
+        raise _unreadable(digits.text, text, title, place)
     if len(readings) == 1:
         ((order, reading),) = readings.items()
         return reading, _NAMES[order]
@@ -103,7 +107,7 @@ def settled(
 
     differs = readings[DAY_FIRST].local != readings[MONTH_FIRST].local
     # No convention puts the month first with dots.
-    if not differs.any() or not Shapes(digits).unlike(r"^[0-9]+\.").any():
+    if not differs.any() or not digits.unlike(r"^[0-9]+\.").any():
         return valid[DAY_FIRST], _NAMES[DAY_FIRST]
     (worse, _), (better, order) = sorted((_coverage(reading), order) for order, reading in valid.items())
     if better < _COVERED or worse > better / 2:

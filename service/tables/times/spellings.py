@@ -122,7 +122,7 @@ def _with_centuries(text: pl.Series) -> pl.Series:
     return (years.cast(pl.String) + text.str.slice(3)).fill_null(text)
 
 
-def in_digits(cells: Shapes, expected: str | None = None) -> tuple[pl.Series, bool]:
+def in_digits(cells: Shapes, expected: str | None = None) -> tuple[Shapes, bool]:
     """The cells as `stamps.parse` reads them, and whether any had a year of two digits."""
     if cells.has(r"[^-/.:0-9]"):
         cells = Shapes(cells.text.str.strip_chars().str.to_lowercase())
@@ -136,4 +136,4 @@ def in_digits(cells: Shapes, expected: str | None = None) -> tuple[pl.Series, bo
         meanings = _zone_offsets(cells) | {name: f"<{MONTHS[name]}>" for name in _MONTH_NAMES}
         cells = Shapes(cells.text.str.replace_many(meanings, leftmost=True))
     cells = cells.rewritten(_DATES)
-    return (_with_centuries(cells.text), True) if cells.has("^~[0-9]{2}") else (cells.text, short_quarters)
+    return (Shapes(_with_centuries(cells.text)), True) if cells.has("^~[0-9]{2}") else (cells, short_quarters)

@@ -7,7 +7,6 @@ cells differ in precision. Other spellings are first rewritten to this one, in `
 # In a kernel, `in` is a loop and comparisons are not.
 # ruff: noqa: SIM109
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.domain.deadline import checkpoint
-from service.domain.numerics.kernels import INT, kernel
+from service.domain.numerics.kernels import BOOL, INT, kernel
 from service.domain.numerics.packs import uncounted
 from service.domain.series.step import US_PER_DAY, US_PER_SECOND
 from service.tables.counting import count_byte
@@ -34,6 +33,7 @@ END = 0x1F  # follows each cell
 
 _SPACE, _PLUS, _COMMA, _DASH, _DOT, _SLASH, _ZERO, _NINE, _COLON, _A, _M, _P, _T, _Z = b" +,-./09:amptz"
 _LOWER_CASE = 0x20
+# Python joins this many cells while polars sets up a query.
 _FEW = 1000
 
 
@@ -173,9 +173,12 @@ def _offset(text: Bytes, start: int) -> tuple[int, int]:
     return (hours * 60 + minutes) * (1 if _byte(text, sign) == _PLUS else -1), at
 
 
-@kernel(BYTES, INT, numba.int64[::1], numba.int16[::1])
-def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16]) -> int:
-    """Read cells that each end in `END`, which no step above passes. Returns how many bytes that took."""
+@kernel(BYTES, INT, BOOL, numba.int64[::1], numba.int16[::1])
+def _parse(text: Bytes, order: int, gives_up: bool, local: Integers, offsets: NDArray[np.int16]) -> int:
+    """Read cells that each end in `END`, which no step above passes.
+
+    Returns how many bytes that took, or -1 if it `gives_up` at a cell that it cannot read.
+    """
     at, before, days = 0, -1, INVALID
     for row in range(len(local)):
         while _byte(text, at) == _SPACE:
@@ -195,6 +198,8 @@ def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16])
         while _byte(text, at) != END:
             valid = valid and _byte(text, at) == _SPACE
             at += 1
+        if gives_up and not valid:
+            return -1
         at += 1
         local[row] = days * US_PER_DAY + clock if valid else INVALID
         offsets[row] = offset
@@ -203,38 +208,29 @@ def _parse(text: Bytes, order: int, local: Integers, offsets: NDArray[np.int16])
 
 def joined_cells(text: pl.Series) -> Bytes:
     """The cells in UTF-8, each followed by `END`. A null is empty."""
-    if len(text) < _FEW:
-        whole = chr(END).join([*(cell or "" for cell in text.to_list()), ""]).encode()
+    checkpoint()
+    cells = text.fill_null("") if text.has_nulls() else text
+    if len(cells) < _FEW:
+        whole = chr(END).join([*cells.to_list(), ""]).encode()
     else:
-        cells = text.fill_null("") if text.has_nulls() else text
         whole = cells.str.join(chr(END)).cast(pl.Binary).item() + bytes([END])
-    if count_byte(whole, bytes([END])) > len(text):
-        return joined_cells(text.str.replace_all(chr(END), "?"))
+    if count_byte(whole, bytes([END])) > len(cells):
+        return joined_cells(cells.str.replace_all(chr(END), "?"))
     return np.frombuffer(whole, np.uint8)
 
 
-def _parsed(cells: Bytes, count: int, order: int) -> tuple[Stamps, int]:
-    checkpoint()
-    stamps = Stamps(np.empty(count, np.int64), np.empty(count, np.int16))
-    return stamps, _parse(cells, order, stamps.local, stamps.offsets)
+def _unread(count: int) -> Stamps:
+    return Stamps(np.empty(count, np.int64), np.empty(count, np.int16))
 
 
 def parse_joined(cells: Bytes, count: int, order: int = YEAR_FIRST) -> Stamps | None:
     """`count` cells that are each followed by `END`; None unless every one can be read."""
-    stamps, size = _parsed(cells, count, order)
-    return stamps if size == len(cells) and stamps.all_valid else None
+    stamps = _unread(count)
+    return stamps if _parse(cells, order, True, stamps.local, stamps.offsets) == len(cells) else None
 
 
 def parse(text: pl.Series, order: int = YEAR_FIRST) -> Stamps:
     """Read a column. A date that starts with a four-digit year is read year first in any `order`."""
-    return _parsed(joined_cells(text), len(text), order)[0]
-
-
-def parse_all(text: pl.Series, orders: Sequence[int] = (YEAR_FIRST,)) -> dict[int, Stamps]:
-    """The reading in each order that suits every cell. A few are tried first, which mostly shows which do not."""
-    if len(text) > _FEW:
-        orders = list(parse_all(text.gather_every(len(text) // 50), orders))
-    if not orders:
-        return {}
-    cells = joined_cells(text)
-    return {order: stamps for order in orders if (stamps := parse_joined(cells, len(text), order)) is not None}
+    stamps = _unread(len(text))
+    _parse(joined_cells(text), order, False, stamps.local, stamps.offsets)
+    return stamps

@@ -21,7 +21,6 @@ from service.tables.structure.cells import (
     ZERO_PATTERN,
 )
 from service.tables.table import Mask, Rows, sample_of
-from service.tables.times.stamps import joined_cells
 from service.tables.values.digits import read_digits
 
 _CELLS_AT_ONCE = 100_000
@@ -92,7 +91,7 @@ def _having(text: pl.Series, pattern: str) -> Mask:
 
 def readings_of(text: pl.Series) -> Readings:
     checkpoint()
-    with_point, with_comma = read_digits(joined_cells(text), len(text))
+    with_point, with_comma = read_digits(text)
     filled = ~(np.isnan(with_point) & np.isnan(with_comma))
     spellings, suffixes = [""], np.zeros(len(text), np.uint32)
     below, above = np.zeros((2, len(text)), bool)
@@ -103,7 +102,7 @@ def readings_of(text: pl.Series) -> Readings:
         if len(rows := others[is_written]):
             checkpoint()
             digits, written, bounds = _undecorated(cells.filter(is_written))
-            with_point[rows], with_comma[rows] = read_digits(joined_cells(digits), len(rows))
+            with_point[rows], with_comma[rows] = read_digits(digits)
             spellings = sorted({"", *written.unique()})
             suffixes[rows] = written.cast(pl.Enum(spellings)).to_physical().to_numpy()
             filled[rows], below[rows], above[rows] = True, _having(bounds, "[<≤]"), _having(bounds, "[>≥]")

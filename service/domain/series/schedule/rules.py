@@ -160,6 +160,8 @@ class MonthDay(NamedTuple):
     def dates(self, months: Integers) -> Integers:
         """In days since 1970."""
         days = np.minimum(first_days(months) + self.day, first_days(months + 1)) - 1
+        if self.weekdays == EVERY_DAY:
+            return np.asarray(days + self.later)
         rolled = np.busday_offset(days.view("datetime64[D]"), self.later, self.roll, self.weekdays)
         return np.asarray(rolled).view(np.int64)
 
