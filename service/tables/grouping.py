@@ -23,7 +23,7 @@ Mask = NDArray[np.bool_]
 _INTEGERS = numba.int64[::1]
 _AS_THEY_ARE = np.arange(256, dtype=np.uint8)
 _TWOS = bytes.maketrans(b"0123456789", b"2" * 10)
-# No file can be written to make its cells collide.
+# It is drawn at each start, so that a file cannot be written to make its cells collide.
 _MULTIPLIER = secrets.randbits(62) | 1
 # Twelve months by seven weekdays, in a few widths. Python's patterns can be slow on a cell longer than any time.
 _MOST_SHAPES, _LONGEST = 400, 100
@@ -75,6 +75,7 @@ class Groups:
         return len(self.firsts)
 
     def cells(self, rows: Integers) -> list[str]:
+        """The text of a few rows, without a call to polars."""
         ends = np.where(rows + 1 < len(self.codes), self._starts.take(rows + 1, mode="clip"), len(self.joined))
         spans = zip(self._starts[rows].tolist(), ends.tolist(), strict=True)
         return [str(self.joined.data[start : end - 1], "utf-8") for start, end in spans]
@@ -92,6 +93,7 @@ class Shapes(Groups):
 
     @cached_property
     def shapes(self) -> list[str]:
+        """The examples, with a 2 for every digit."""
         return [cell.encode().translate(_TWOS).decode() for cell in self.examples]
 
     def _searched(self, pattern: str, groups: Mask) -> Mask:
@@ -103,6 +105,7 @@ class Shapes(Groups):
         return found
 
     def _matches(self, pattern: str, cells: list[str], others: bool) -> Mask:
+        """Whether the one of `cells` that stands for each group matches; `others` for the groups that have none."""
         search, found = _compiled(pattern).search, np.full(len(self), others)
         found[: len(cells)] = [search(cell) is not None for cell in cells]
         return found

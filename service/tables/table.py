@@ -16,7 +16,7 @@ from service.errors import Unanswerable, quoted
 from service.tables.grouping import Groups
 from service.tables.names import distinct
 from service.tables.structure.cells import DATE, EMPTY, MISSING, NUMBER, kind_of, kinds_of, prevailing
-from service.tables.times.stamps import END, Stamps, parse_joined
+from service.tables.times.stamps import END, NO_OFFSET, Stamps, parse_joined
 
 # Text is a polars series of strings. A column that is plainly numbers or ISO times is kept in that smaller form.
 Column = pl.Series | Floats | Stamps
@@ -141,6 +141,18 @@ def filled_down(text: pl.Series) -> pl.Series:
     return text.set(blank, None).fill_null(strategy="forward")
 
 
+def _with_offsets(column: Column) -> pl.Series:
+    """A column as text, in which times keep their offsets."""
+    if not isinstance(column, Stamps) or (column.offsets == NO_OFFSET).all():
+        return as_text(column)
+    offsets, rows = np.unique(column.offsets, return_inverse=True)
+    endings = [
+        "" if east == NO_OFFSET else f"{'-' if east < 0 else '+'}{abs(east) // 60:02}:{abs(east) % 60:02}"
+        for east in offsets.tolist()
+    ]
+    return pl.Series(column.local.view("datetime64[us]")).dt.to_string("%F %T%.f") + pl.Series(endings)[rows]
+
+
 def joined(parts: Sequence[Column]) -> Column:
     """One column from its parts, in order; text unless they all have one form."""
     if len(parts) == 1:
@@ -153,7 +165,7 @@ def joined(parts: Sequence[Column]) -> Column:
         return Stamps(
             np.concatenate([part.local for part in stamps]), np.concatenate([part.offsets for part in stamps])
         )
-    return pl.concat([as_text(part) for part in parts], rechunk=False)
+    return pl.concat([_with_offsets(part) for part in parts], rechunk=False)
 
 
 def cell_text(value: object) -> str:

@@ -47,6 +47,12 @@ def test_each_form_of_file_keeps_its_offsets():
         assert resample(read(body, "v"), "1d", "sum").values.tolist() == [24, 24, 23, 24]
 
 
+def test_a_long_file_keeps_its_offsets_where_one_row_has_no_time():
+    times = pd.date_range("2024-01-01", "2024-05-01", freq="5min", tz="America/St_Johns", inclusive="left")
+    series = read("time,v\n" + "".join(f"{time},1\n" for time in times) + "NA,\n2024-05-01 00:00-02:30,1\n")
+    assert sorted(set(resample(series, "1d", "sum").values)) == [23 * 12, 24 * 12]
+
+
 @pytest.mark.parametrize("zone", ["America/Chicago", "Europe/Berlin", "Australia/Adelaide"])
 @pytest.mark.parametrize("naive", [False, True])
 def test_offsets_cover_gaps_slices_transforms_and_the_future(zone, naive):
