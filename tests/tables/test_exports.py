@@ -104,3 +104,9 @@ def test_a_row_for_each_day_and_a_column_for_each_half_hour(start):
 def test_a_column_of_a_later_table_is_refused_with_word_of_that_table():
     with pytest.raises(Unanswerable, match="another table"):
         read(dated("1|" * 11 + "2") + "\n" + dated("3|4|5", "date;other"), "other")
+
+
+def test_a_bad_label_in_a_pivot_table_does_not_make_values_of_its_subtotals():
+    lines = ["2021,66", *(f"{month},{at}" for at, month in enumerate(MONTHS))]
+    with pytest.raises(Unanswerable, match="is not a time"):
+        read("\n".join(["Row Labels,Sales", *lines]).replace("Feb", "Fbe"))

@@ -111,8 +111,9 @@ def find_time(table: Table, chosen: int | None) -> TimeSource | None:
         return before if before and chosen in before.indexes else with_parts(table, chosen)
     numeric = table.kinds.count(NUMBER) + table.kinds.count(EMPTY)
     source = _from_dates(table)
-    if not source and numeric and is_outline(table, 0):
-        return TimeSource((0,))
+    if not source and numeric:
+        leading = range(min(len(table.names), _LEADING_COLUMNS))
+        source = next((TimeSource((at,)) for at in leading if is_outline(table, at)), None)
     if not source and numeric > 1:  # the only column of numbers has the values
         source = _from_years_and_words(table) or _from_named_numbers(table) or _from_other_numbers(table)
     if not source and numeric and table.samples[0] and all(map(is_clock, table.samples[0])):

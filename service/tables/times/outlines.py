@@ -19,10 +19,11 @@ def is_period(label: str) -> bool:
 
 
 def is_outline(table: Table, index: int) -> bool:
+    """Whether a column has years among months or quarters. A bad label among them is refused later."""
     labels = table.samples[index]
-    if table.kinds[index] != TEXT or not labels or not all(map(is_period, labels)):
+    if table.kinds[index] != TEXT or 2 * sum(map(is_period, labels)) <= len(labels):
         return False
-    return bool(re.fullmatch(_YEAR, (as_text(table.column(index))[0] or "").strip()))
+    return bool(as_text(table.column(index)).str.contains(rf"^\s*{_YEAR}\s*$").any())
 
 
 def with_years(labels: pl.Series) -> pl.Series:
