@@ -106,6 +106,33 @@ def test_the_calendar_reveals_a_season_in_two_cycles():
     assert periods(timed(5 * wave(288, 600) + noise(600), "s", 300)) == (288,)
 
 
+@pytest.mark.parametrize(
+    ("pattern", "unit", "step"),
+    [([7, 7, 8, 8, 8, 8, 8, 8, 9, 10, 18, 30], "M", 1), ([10, 10, 10, 10, 10, 4, 3], "s", 86400)],
+)
+def test_exactly_two_cycles_are_enough_wherever_they_start(pattern, unit, step):
+    period = len(pattern)
+    drawn = [np.tile(np.roll(pattern, seed), 2) * (1 + 0.04 * noise(2 * period, seed)) for seed in range(2 * period)]
+    assert {periods(timed(values, unit, step)) for values in drawn} == {(period,)}
+
+
+def test_two_cycles_of_no_season_seldom_show_one():
+    random = np.random.default_rng(1)
+    found = [bool(periods(timed(draw(random, 24), "M", 1))) for draw in WITHOUT_SEASON.values() for _ in range(60)]
+    assert np.mean(found) < 0.03
+
+
+@pytest.mark.parametrize("period", [37, 50, 58])
+def test_a_rounded_rise_has_no_week(period):
+    assert periods(timed(60.0 + np.arange(720) // period, "s", 3600)) == (period,)
+
+
+def test_a_week_stays_beside_a_clearer_period():
+    hours = np.arange(1008)
+    values = 0.2 * (hours % 50) + 3 * (hours // 24 % 7 > 4) + 0.3 * noise(1008)
+    assert {50, 168} <= set(periods(timed(values, "s", 3600)))
+
+
 def test_daily_sales_have_a_week_and_a_year():
     days = np.arange(730)
     sales = 100 + 0.02 * days + 20 * (days % 7 > 4) + 15 * wave(365.25, 730) + 5 * noise(730)

@@ -57,13 +57,24 @@ def _summit(values: Floats, frequency: float, reach: float) -> float:
     return min(frequency + min(max(shift, -reach), reach), 0.5)
 
 
+def spike_periods(residuals: Floats) -> set[float]:
+    """Rare spikes hardly move even the ACF. Their usual spacing, give or take a step or two, is their period."""
+    latest = residuals[-WINDOW:]
+    spikes = (np.abs(latest) > STANDS_OUT * ordinary_size(latest)).nonzero()[0].tolist()
+    spacings = sorted(later - earlier for earlier, later in pairwise(spikes) if later - earlier > ONE_SPIKE)
+    if len(spacings) < LEAST_CYCLES - 1:
+        return set()
+    usual = spacings[len(spacings) // 2]
+    period = next((day for day in DAYS if abs(day - usual) <= 2), usual)
+    return {float(period)} if LEAST_CYCLES * period <= len(residuals) else set()
+
+
 class Periodogram:
     """The power of whitened values at twice the Fourier frequencies' density, and their autocorrelations."""
 
     def __init__(self, residuals: Floats) -> None:
         self.values = clipped(residuals, LEAST_CYCLES + len(residuals) // 300)
-        latest = residuals[-WINDOW:]
-        self.spikes: list[int] = (np.abs(latest) > STANDS_OUT * ordinary_size(latest)).nonzero()[0].tolist()
+        self.of_spikes = spike_periods(residuals)
         self.count = len(residuals)
         self.padding = 2 if self.count <= WINDOW else 1
         self.size = fft.next_fast_len(self.count * self.padding, real=True)
@@ -111,12 +122,7 @@ class Periodogram:
         echoes = self.echoes[2 : len(self.echoes) // LEAST_CYCLES + 1]
         if echoes.max() ** 2 * len(self.echoes) > 2 * math.log(len(echoes)) + 2:
             found.add(int(echoes.argmax()) + 2)
-        # Rare spikes hardly move even the ACF. Their usual spacing, give or take a step or two, is their period.
-        spacings = sorted(later - earlier for earlier, later in pairwise(self.spikes) if later - earlier > ONE_SPIKE)
-        if len(spacings) >= LEAST_CYCLES - 1:
-            usual = spacings[len(spacings) // 2]
-            found.add(next((day for day in DAYS if abs(day - usual) <= 2), usual))
-        return {float(period) for period in found if LEAST_CYCLES * period <= self.count}
+        return {float(period) for period in found if LEAST_CYCLES * period <= self.count} | self.of_spikes
 
     def is_line_of(self, period: float, lag: int) -> bool:
         """A changing pattern has broad lines, any of which may be the clearest. Such a line has no echo of its own."""

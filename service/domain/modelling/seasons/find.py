@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from service.domain.analyses.significance import PValue
-from service.domain.modelling.seasons.candidates import DAYS, FAMILIAR, Periodogram
+from service.domain.modelling.seasons.candidates import DAYS, FAMILIAR, Periodogram, spike_periods
 from service.domain.modelling.seasons.evidence import (
     CYCLES,
     NONE,
@@ -16,10 +16,10 @@ from service.domain.modelling.seasons.evidence import (
 )
 from service.domain.modelling.seasons.phases import cycle_means, phase_means, phases
 from service.domain.modelling.seasons.whitening import (
-    autoregression_residuals,
     tamed,
     whitened,
     without_season,
+    wrapped_residuals,
 )
 from service.domain.numerics.kernels import Floats
 from service.domain.series.series import Series
@@ -31,6 +31,9 @@ TRIES_PER_VALUE = 10  # for any other period; calibrated on AR(2) cycles by benc
 LEAST_SHARE = 0.05  # for a further season that no calendar suggests: strong seasons leave faint lines beside them
 SIDEBAND = 0.2  # of the distance between harmonics
 AS_CLEAR = 0.8  # a divisor with this share of the log p-value shows the pattern about as well
+CLEARER = 2.0  # a rival has this many times the log p-value of a calendar's season, and leaves it this part at most
+DECISIVE = -200.0  # a log p-value twice that of the clearest shadow tried, a sawtooth one step longer than a week
+IN_TUNE = 0.01  # cycles by which two periods may drift apart over the series
 SHORT_SERIES, SECOND_TRY = 150, 5  # values, and the factor on the p-value of a second test of them
 MOST_SEASONS = 3
 LEAST_VALUES, LEAST_TO_SEARCH = 6, 12
@@ -57,16 +60,22 @@ def _is_near_harmonic(period: float, season: float) -> bool:
     return ratio > 0.5 and abs(ratio - round(ratio)) < SIDEBAND
 
 
+def _are_in_tune(period: float, other: float, count: int) -> bool:
+    """Whether `count` values cannot tell the shorter of two periods from a whole part of the longer."""
+    shorter, longer = sorted((period, other))
+    return abs(1 / shorter - round(longer / shorter) / longer) * count < IN_TUNE
+
+
 class _Search:
     """The seasons accepted so far, and the whitened values that they leave."""
 
     def __init__(self, values: Floats, series: Series) -> None:
-        self.values = values
+        self.values, self.calendar = values, series.periods
         # Without a calendar, a period's length suggests what it is. With one, the schedule has said so.
         self.days = () if series.periods else DAYS
         # A seasonal difference doubles the noise at some frequencies, in a comb that the test takes for smooth.
         self.inflation = 2 ** sum(step.startswith("diff:") and step != "diff:1" for step in series.transform)
-        self.residuals = whitened(values)
+        self.whitened = self.residuals = whitened(values)
         self.found: dict[float, SeasonTest] = {}
         self._removed = 0
 
@@ -93,7 +102,7 @@ class _Search:
         shown = self.test(period)
         if not self.found and shown.log_p >= math.log(EXPECTED_LEVEL) and len(self.values) <= SHORT_SERIES:
             # In a few cycles, an autoregression can pass the season off as its own. The calendar makes that unlikely.
-            ratio, log_p = evidence(autoregression_residuals(self.values, 1), period)
+            ratio, log_p = evidence(wrapped_residuals(self.values, round(period)), period)
             shown = SeasonTest(ratio, log_p / self.inflation + math.log(SECOND_TRY))
         if shown.log_p < math.log(EXPECTED_LEVEL):
             self.found[period] = shown
@@ -101,11 +110,10 @@ class _Search:
     def discover(self) -> bool:
         """Accept the best period that the data proposes, if it passes."""
         periodogram = Periodogram(self.rest())
-        proposed = [
-            period
-            for period in periodogram.periods()
-            if not any(_is_near_harmonic(period, known) for known in self.found)
-        ]
+        offered = periodogram.periods()
+        if self._corrects_calendar(offered):
+            return True
+        proposed = [period for period in offered if not any(_is_near_harmonic(period, known) for known in self.found)]
         tested = {period: self._charged(period, self.test(period)) for period in proposed}
         passing = [
             period
@@ -134,6 +142,34 @@ class _Search:
         if self.days and period in (7, *self.days):
             self.expect(YEAR_OF_DAYS if period == 7 else 7 * period)
         return True
+
+    def _corrects_calendar(self, offered: set[float]) -> bool:
+        """Drop each calendar season that is only the shadow of a far clearer period, as a week is of 170 hours."""
+        is_doubtful = any(shown.log_p > DECISIVE for shown in self.found.values())
+        if not is_doubtful or not set(self.found) <= set(self.calendar):
+            return False
+        offered = offered | spike_periods(self.whitened)  # taking out a wrong pattern hides a sharp one
+        rivals = {
+            period: self._charged(period, evidence(self.whitened, period))
+            for period in offered - set(FAMILIAR)
+            if not any(_are_in_tune(period, known, len(self.values)) for known in self.found)
+        }
+        if not rivals:
+            return False
+        rival = min(rivals, key=lambda period: rivals[period].log_p)
+        kept = {known: shown for known, shown in self.found.items() if not self._is_shadow(known, rival, rivals[rival])}
+        if kept == self.found or any(_is_near_harmonic(rival, known) for known in kept):
+            return False
+        self.found, self.residuals, self._removed = kept, self.whitened, 0
+        self.found[self._shortest(rival)] = rivals[rival]
+        return True
+
+    def _is_shadow(self, known: float, rival: float, shown: SeasonTest) -> bool:
+        own = self.found[known].log_p
+        if shown.log_p >= CLEARER * own:
+            return False
+        left = evidence(without_season(self.whitened, rival), known, (rival,)).log_p
+        return left >= min(own / CLEARER, math.log(EXPECTED_LEVEL))
 
     def _charged(self, period: float, shown: SeasonTest) -> SeasonTest:
         """With the p-value multiplied by the number of periods that had the same chance."""

@@ -72,6 +72,18 @@ def autoregression_residuals(values: Floats, lags: int) -> Floats:
     return residuals
 
 
+def wrapped_residuals(values: Floats, period: int) -> Floats:
+    """Those of one lag, for few cycles, where a pattern would tilt a fitted trend and no value can be spared.
+
+    The trend is the rise from cycle to cycle, and the end of the first cycle stands for the value before the first.
+    """
+    rise = float((values[period:] - values[:-period]).mean()) / period
+    level = values - rise * np.arange(len(values))
+    level -= level.mean()
+    before = np.append(level[period - 1], level[:-1])
+    return np.asarray(level - (level @ before) / (before @ before + 1e-300) * before)
+
+
 def _may_hold_line(values: Floats, share: float) -> bool:
     """Whether one sinusoid could hold this share of the squares, by van der Corput's inequality."""
     sums = cross_products(values, values, BOUNDING_LAGS - 1)[0].tolist()
