@@ -1,6 +1,6 @@
 """How well `events` finds what happened, and how seldom it invents something.
 
-    python -m benchmarks.events [incidents] [changes] [clean] [power] [latest] [batch] [lengths] [--runs N]
+    python -m benchmarks.events [incidents] [changes] [clean] [power] [latest] [outages] [batch] [lengths] [--runs N]
 
 `incidents` and `changes` read LAGWISE_REFERENCE_DATA. Their files are dealt alternately, in the order of their
 names, into two parts. `batch` needs R with the forecast package.
@@ -23,6 +23,8 @@ from service.domain.modelling.decomposition.decompose import decompose
 from service.domain.modelling.decomposition.event import LASTING
 from service.domain.modelling.decomposition.report import events
 from service.domain.series.series import Series
+from service.domain.series.step import Step
+from service.domain.series.timeline import Timeline
 from service.settings import Limits
 from tests.servers import running
 
@@ -82,6 +84,16 @@ def wave(n, period):
     return np.sin(2 * np.pi * np.arange(n) / period)
 
 
+def traffic(random, n):
+    """Hourly hits: a tenth as many at night as at noon, and half as many at weekends."""
+    usual = 300 * (1 + 0.85 * wave(n, 24)) * np.where(np.arange(n) // 24 % 7 > 4, 0.5, 1)
+    return random.poisson(usual * np.exp(0.05 * ar([0.7], random.normal(size=n)))).astype(float)
+
+
+def proportional(random, n):
+    return np.exp(0.7 * wave(n, 12 if n < 200 else 24) + 0.2 * random.normal(size=n))
+
+
 # Each takes a generator and a length. The innovations of the first nine have a standard deviation of 1.
 CLEAN = {
     "Gaussian": lambda random, n: random.normal(size=n),
@@ -105,6 +117,8 @@ CLEAN = {
     "Counts, mean 3": lambda random, n: random.poisson(3, n).astype(float),
     "Counts, mostly 0": lambda random, n: random.poisson(0.05, n).astype(float),
     "Seasonal counts": lambda random, n: random.poisson(20 + 19 * wave(n, 24)).astype(float),
+    "Proportional noise": proportional,
+    "Growing noise": lambda random, n: np.linspace(1, 10, n) * (1 + 0.08 * random.normal(size=n)),
     "Saturating": lambda random, n: np.minimum(90 + 20 * wave(n, min(n // 5, 48)) + 3 * random.normal(size=n), 100),
     "Walk with gaps": lambda random, n: np.where(np.arange(n) * 10 // n == 4, np.nan, random.normal(size=n).cumsum()),
 }
@@ -181,6 +195,25 @@ def latest(runs):
     rates("One 10 sd out is", list(CLEAN)[:9], runs // 2, is_anomalous(10))
 
 
+def hourly(values):
+    times = np.datetime64("2026-01-05T00:00:00") + 3600 * np.arange(len(values))
+    return Series(values, Timeline(times, Step(3600, "second")))
+
+
+def outages(runs):
+    """Four to five weeks of hours, which end at any hour of the week."""
+    zeros = (1, 3, 6, 12)
+    print_row("Anomalous", "Clean", "Any event", *(f"The last {count} at 0" for count in zeros), header=True)
+    for name, draw in (("Traffic", traffic), ("Proportional noise", proportional)):
+        random, trials = np.random.default_rng(14), []
+        for _ in range(runs):
+            values = draw(random, 672 + random.integers(168))
+            untouched = events(hourly(values))
+            down = [events(hourly(np.append(values[:-count], np.zeros(count)))).latest.anomalous for count in zeros]
+            trials.append([untouched.latest.anomalous, untouched.reject, *down])
+        print_row(name, *(f"{share:.1%}" for share in np.mean(trials, axis=0)))
+
+
 R_BATCH = """
 suppressMessages(library(forecast))
 fleet <- matrix(readBin(commandArgs(TRUE)[1], "double", 1e7), nrow = 1440)
@@ -224,7 +257,7 @@ def lengths(runs):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (incidents, changes, clean, power, latest, batch, lengths)}
+    studies = {study.__name__: study for study in (incidents, changes, clean, power, latest, outages, batch, lengths)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--runs", type=int, default=400)

@@ -8,11 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.datasets import nile
 
-from benchmarks.events import CLEAN, change_f1, wave
+from benchmarks.events import CLEAN, change_f1, hourly, proportional, traffic, wave
 from service.domain.modelling.decomposition.decompose import LONG, decompose
 from service.domain.modelling.decomposition.report import event_rows, events
 from service.domain.series.series import Series
-from service.domain.series.step import Step
 from service.domain.series.timeline import Timeline
 from tests.series import ar
 
@@ -25,11 +24,6 @@ def noise(n=500, seed=0):
 
 def during(start, length, n=500):
     return (np.arange(n) >= start) & (np.arange(n) < start + length)
-
-
-def hourly(values):
-    times = np.datetime64("2026-01-05T00:00:00") + 3600 * np.arange(len(values))
-    return Series(values, Timeline(times, Step(3600, "second")))
 
 
 def found(series):
@@ -227,6 +221,62 @@ def test_the_band_holds_ordinary_values_and_is_no_wider_than_it_need_be():
     band = events(Series(20 * wave(5000, 50) + ar(0.8, noise(5000)))).band_table()
     assert np.mean((band["value"] < band["lower"]) | (band["value"] > band["upper"])) < 0.005
     assert np.median(band["upper"] - band["expected"]) == pytest.approx(3.02, rel=0.12)
+
+
+@pytest.mark.parametrize("length", [1, 3, 6, 12])
+@pytest.mark.parametrize("draw", [traffic, proportional])
+def test_an_outage_is_anomalous_at_every_hour_of_a_weekday(draw, length):
+    random = np.random.default_rng(0)
+    for hour in range(0, 24, 2):
+        values = draw(random, 30 * 24 + hour)
+        values[-length:] = 0
+        assert events(hourly(values)).verdict == "anomalous"
+
+
+def test_an_outage_at_night_is_an_event_in_the_units_sent():
+    hours = np.arange(960)
+    values = np.where(hours % 24 < 8, 400, 40) * (1 + 0.08 * noise(960))
+    (row,) = events(hourly(np.where(during(496, 4, 960), 0, values))).rows
+    assert (row.kind, row.start, row.value) == ("burst", hourly(values).time.label(496), 0)
+    assert (row.expected, row.size) == pytest.approx((40, -40), rel=0.15)
+
+
+def test_the_band_follows_noise_that_grows_with_the_level():
+    """The limits of a lognormal value, for a chance of 0.25%, are exp(-3.02 sd) and exp(3.02 sd) medians."""
+    median = 100 * np.exp(wave(4800, 24))
+    band = events(hourly(median * np.exp(0.15 * noise(4800)))).band_table()
+    for phase in (6, 12, 18):
+        limits = [np.median((band[side] / median)[phase::24]) for side in ("lower", "upper")]
+        assert limits == pytest.approx(np.exp([-3.02 * 0.15, 3.02 * 0.15]), rel=0.2)
+
+
+def test_a_value_on_a_limit_has_the_greatest_ordinary_miss():
+    whole = decompose(hourly(proportional(np.random.default_rng(0), 500)))
+    for limit, side in zip(whole.limits(0.05), (-1, 1), strict=True):
+        assert whole.misses(limit) == pytest.approx(side * whole.greatest_miss(0.05))
+
+
+def test_limits_stop_at_zero_only_for_values_that_are_never_negative():
+    values = np.random.default_rng(0).exponential(size=300)
+    assert events(Series(values)).band_table()["lower"].min() == 0
+    fallen = events(Series(np.append(values, -0.01)))
+    assert (fallen.verdict, fallen.latest.lower < -1) == ("normal", True)
+
+
+@pytest.mark.parametrize("length", [6, 40])
+def test_a_flat_line_is_anomalous_if_it_is_far_from_what_is_expected(length):
+    latencies = 120 * np.exp(0.4 * noise(1000))
+    dead, idle = (events(Series(np.append(latencies, np.full(length, level)))) for level in (0.0, 125.0))
+    assert (dead.verdict, dead.latest.lower, dead.rows[0].kind) == ("anomalous", 0, "flatline")
+    assert "stuck at 0" in dead.summary
+    assert (idle.verdict, idle.rows[0].kind) == ("normal", "flatline")
+
+
+@pytest.mark.parametrize("period", [160, 167, 170, 175])
+@pytest.mark.parametrize("spread", [0.05, 1])
+def test_a_sawtooth_of_nearly_a_week_has_its_own_period_and_no_events(period, spread):
+    result = events(hourly(40 + 0.2 * (np.arange(720) % period) + spread * noise(720)))
+    assert (result.periods, result.rows) == ((period,), ())
 
 
 def test_verdicts_without_history_or_without_news():

@@ -12,9 +12,10 @@ from service.domain.modelling.decomposition.lasting.changes import (
     distinct,
     with_durations,
 )
-from service.domain.modelling.decomposition.parts import settled_parts, spread_factors
+from service.domain.modelling.decomposition.parts import SETTLED, Standardised, settled_parts, spread_factors
 from service.domain.modelling.decomposition.robust import local_size, quantile
-from service.domain.modelling.decomposition.runs import flatlines, gaps, silences
+from service.domain.modelling.decomposition.runs import completes_flatline, flatlines, gaps, silences
+from service.domain.modelling.decomposition.spread import NoiseLine, noise_line
 from service.domain.modelling.decomposition.tails import Tail, fit_tail
 from service.domain.modelling.logarithm import wants_log
 from service.domain.modelling.seasons.find import Season, find_seasons
@@ -29,6 +30,8 @@ SAME_STEP, KEEPS_COMING = 1.001, 5  # by judgement: steps within this ratio of t
 BAND_SHARE = 0.05  # of alpha: the chance that an ordinary value is outside its limits
 MADE_BY_GROWTH = ("trend_break", "variance_shift")
 LENIENCE = 4  # times alpha, for a test that only confirms another
+# Shares of the greatest ordinary miss, by judgement. A pattern that has seen a wild value takes up some of its excess.
+WILD, LEANING = 0.7, 0.15
 LONG = 500  # from this length, one ordinary value more changes nothing that is found
 
 
@@ -44,15 +47,31 @@ class Decomposition:
     noise: Floats
     """At each position, the factor on `tail` that gives the distribution about `expected`."""
     tail: Tail
+    floor: float
+    """0 for a series that is never negative, and otherwise minus infinity."""
+    line: NoiseLine | None = None
+    """Where the noise grows with the level, how it does."""
 
     @property
     def p_value(self) -> float:
         """That of the clearest event, or 1."""
         return min((event.p_value for event in self.events), default=1.0)
 
-    def margin(self, alpha: float, at: int | slice = slice(None)) -> Floats:
-        """How far from `expected` an ordinary value may be."""
-        return np.asarray(self.noise[at] * self.tail.limit(BAND_SHARE * alpha))
+    def misses(self, values: Floats, at: int | slice = slice(None)) -> Floats:
+        """How far the series' values are above `expected`, on the scale of `tail`."""
+        misses = (values[at] - self.expected[at]) / self.noise[at]
+        return misses / self.line.skew(self.expected[at], values[at]) if self.line else misses
+
+    def greatest_miss(self, alpha: float) -> float:
+        """That of an ordinary value."""
+        return self.tail.limit(BAND_SHARE * alpha)
+
+    def limits(self, alpha: float, at: int | slice = slice(None)) -> tuple[Floats, Floats]:
+        """The least and the greatest ordinary value."""
+        expected, margin = self.expected[at], self.noise[at] * self.greatest_miss(alpha)
+        if self.line:
+            return np.maximum(self.line.reach(expected, -margin), self.floor), self.line.reach(expected, margin)
+        return np.maximum(expected - margin, self.floor), expected + margin
 
 
 @gate
@@ -64,12 +83,41 @@ def decompose(series: Series, alpha: Alpha = 0.05) -> Decomposition:
 def decompose_with_past(series: Series, alpha: float) -> tuple[Decomposition, Decomposition]:
     """The decomposition, and that of all but the last value, whose place it foresees. Usually one serves for both."""
     last = len(series.values) - 1
-    history = replace(series, values=np.append(series.values[:last], np.nan))
-    past = _decomposed(history, series, alpha)
-    is_ordinary = abs(series.values[last] - past.expected[last]) <= past.margin(alpha, last)
-    if series.n >= LONG and is_ordinary and all(event.stop != last for event in past.events):
+    past = _foreseeing(series, last, alpha)
+    is_settled = all(event.stop != last for event in past.events) and not completes_flatline(series.values)
+    if series.n >= LONG and is_settled and _is_ordinary(series, past, alpha):
         return past, past
     return _decomposed(series, series, alpha), past
+
+
+def unmisled(series: Series, past: Decomposition, alpha: float) -> Decomposition:
+    """What the last value is judged by. A few wild values that are no event yet would lead `past` to expect more of
+    the same, so the last value must also be ordinary by the values before them."""
+    last, greatest = len(series.values) - 1, past.greatest_miss(alpha)
+    newest, first = float(past.misses(series.values, last)) / greatest, last
+    if not LEANING < abs(newest) <= 1:
+        return past
+    for at in range(last - 1, max(last - SETTLED, FEWEST_VALUES - 1), -1):
+        miss = float(past.misses(series.values, at)) / math.copysign(greatest, newest)
+        if not miss > LEANING:
+            break
+        if miss > WILD:
+            first = at
+    if first == last:
+        return past
+    earlier = _foreseeing(series, first, alpha)
+    return past if _is_ordinary(series, earlier, alpha) else earlier
+
+
+def _foreseeing(series: Series, first: int, alpha: float) -> Decomposition:
+    """The decomposition with the values from `first` on withheld."""
+    values = series.values.copy()
+    values[first:] = np.nan
+    return _decomposed(replace(series, values=values), series, alpha)
+
+
+def _is_ordinary(series: Series, past: Decomposition, alpha: float) -> bool:
+    return not abs(past.misses(series.values, -1)) > past.greatest_miss(alpha)
 
 
 def _grain(values: Floats) -> float:
@@ -91,7 +139,7 @@ def _irregular_times(series: Series) -> Floats | None:
     return np.append(0.0, np.maximum(distances / usual, 0.01).cumsum()) if usual > 0 else None
 
 
-def _featureless(series: Series, holes: list[Event]) -> Decomposition:
+def _featureless(series: Series, holes: list[Event], floor: float) -> Decomposition:
     """Too short or too constant for more than a mean, and Student's interval about it."""
     count, n = len(series.values), series.n
     mean, spread = series.centered()[1:3] if n else (math.nan, math.nan)
@@ -107,16 +155,18 @@ def _featureless(series: Series, holes: list[Event]) -> Decomposition:
         expected=read_only(np.full(count, mean)),
         noise=read_only(np.full(count, spread)),
         tail=Tail(scale=1.0, df=max(n - 1.0, 1.0), spread=1.0),
+        floor=floor,
     )
 
 
 def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
-    """Of `series`, which is what was `sent` or that with a value withheld."""
+    """Of `series`, which is what was `sent` or that with its last values withheld."""
     count, irregular = len(series.values), _irregular_times(series)
     holes = gaps(np.isnan(sent.values)) if sent.gaps else []
     holes += [] if irregular is None else silences(irregular)
+    floor = 0.0 if sent.extent[1] >= 0 else -math.inf
     if series.n < FEWEST_VALUES or series.is_constant:
-        return _featureless(series, holes)
+        return _featureless(series, holes, floor)
     values, mean, scale, _, _ = series.centered()
     missing = np.isnan(series.values)
     present = series.values[~missing]
@@ -128,23 +178,33 @@ def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
     for event in flat:
         values[event.start : event.stop] = np.nan
     positions = np.arange(count, dtype=np.float64)
-    parts = settled_parts(values, positions if irregular is None else irregular, periods, grain, alpha)
+    zero = -mean / scale if floor == 0 else None
+    times = positions if irregular is None else irregular
+    parts = settled_parts(Standardised(values, times, grain, zero), periods, alpha)
 
+    expected = np.maximum(mean + scale * (parts.pattern.values + parts.level + parts.guesses), floor)
+    levels, phases, ordinary = expected / scale, parts.pattern.noisiness, parts.ordinary
     spreads = spread_factors(parts.events, count)
-    errors = parts.errors / spreads[parts.ordinary]
+    errors = parts.errors / spreads[ordinary]
+    line = None if zero is None else noise_line(levels[ordinary], errors * phases[ordinary], grain)
+    if line:
+        spreads *= line.beyond(phases, levels)
+        line = line._replace(slope=line.slope / scale)
+        errors = parts.errors / (spreads * line.skew(expected, series.values))[ordinary]
     local = np.maximum(local_size(errors), 1.0)
     tail = fit_tail(errors / local, grain)
-    expected = mean + scale * (parts.pattern.values + parts.level + parts.guesses)
     found = _beyond_growth(distinct(parts.events, count), series, alpha) + flat
     found = [_measured(event, series.values, expected, scale, tail.spread) for event in found]
     events = [replace(event, ongoing=event.stop == count) for event in with_durations(found + holes, count)]
-    noise = parts.pattern.optimism * parts.widths * spreads * np.interp(positions, parts.ordinary, local)
+    noise = parts.pattern.optimism * parts.widths * spreads * np.interp(positions, ordinary, local)
     return Decomposition(
         seasons=seasons,
         events=tuple(sorted(events, key=lambda event: (-event.score, event.start))),
         expected=read_only(expected),
         noise=read_only(scale * noise),
         tail=tail,
+        line=line,
+        floor=floor,
     )
 
 

@@ -72,7 +72,7 @@ def _about_median(values: Floats, noisiness: Floats, grain: float) -> tuple[Floa
         lag = END_LAG * (median[end] - median[end + inwards * span]) / floor
         for distance in range(min(reach, count)):
             t = end + inwards * distance
-            scale[t] = max(scale[t], math.sqrt(1 + (reach - distance) / reach * lag**2))
+            scale[t] = max(scale[t], math.sqrt(min(noisiness[t], 1.0) ** 2 + (reach - distance) / reach * lag**2))
     return median, scale, deviations / scale, floor
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from service.domain.columns import by_time
 from service.domain.gate import Alpha, gate
-from service.domain.modelling.decomposition.decompose import Decomposition, decompose_with_past
+from service.domain.modelling.decomposition.decompose import Decomposition, decompose_with_past, unmisled
 from service.domain.modelling.decomposition.event import Event, EventKind
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Analysis, Columns, Hidden, MaybeFloat, Note, result, table
@@ -54,13 +54,14 @@ class Latest:
     time: TimeOrPosition
     """Its time, or its position from 1."""
     anomalous: bool
-    """Whether it is outside the limits, as an ordinary value is with a chance of `alpha` / 20 or less."""
+    """Whether it is outside the limits, as an ordinary value is with a chance of `alpha` / 20 or less, or part of a
+    flat line far from what is expected."""
     value: float
     """The value."""
     expected: MaybeFloat
     """What the earlier values suggested."""
     lower: MaybeFloat
-    """The least ordinary value."""
+    """The least ordinary value: 0 or more, if no value is negative."""
     upper: MaybeFloat
     """The greatest ordinary value."""
     score: MaybeFloat
@@ -104,7 +105,7 @@ class Events(Analysis):
     def band_table(self) -> Columns:
         """The expected value and its limits at each time. The last row is `latest`."""
         series, latest = self._series, self.latest
-        expected, margin = self._decomposition.expected, self._decomposition.margin(self.alpha)
+        lower, upper = self._decomposition.limits(self.alpha)
 
         def ending(column: Floats, last: float) -> Floats:
             return np.append(column[:-1], last)
@@ -112,9 +113,9 @@ class Events(Analysis):
         return by_time(
             series,
             value=series.values,
-            expected=ending(expected, latest.expected),
-            lower=ending(expected - margin, latest.lower),
-            upper=ending(expected + margin, latest.upper),
+            expected=ending(self._decomposition.expected, latest.expected),
+            lower=ending(lower, latest.lower),
+            upper=ending(upper, latest.upper),
         )
 
 
@@ -171,17 +172,27 @@ def event_rows(series: Series, decomposition: Decomposition, logged: bool = Fals
     return tuple(rows)
 
 
-def _latest(series: Series, past: Decomposition, alpha: float) -> Latest:
+def _is_stuck_astray(series: Series, whole: Decomposition, alpha: float) -> bool:
+    """Whether a flat line still holds, and its mean miss is one that few earlier values had, even singly."""
+    for event in whole.events:
+        if event.kind == "flatline" and event.ongoing:
+            misses = np.abs(whole.misses(series.values))
+            return bool(np.nanmean(misses[event.start :]) > np.nanquantile(misses[: event.start], 1 - alpha))
+    return False
+
+
+def _latest(series: Series, whole: Decomposition, past: Decomposition, alpha: float) -> Latest:
     last = len(series.values) - 1
-    value, expected, margin = float(series.values[last]), float(past.expected[last]), float(past.margin(alpha, last))
+    value, expected = float(series.values[last]), float(past.expected[last])
+    lower, upper = map(float, past.limits(alpha, last))
     return Latest(
         time=_place(series, last),
-        anomalous=abs(value - expected) > margin,
+        anomalous=value < lower or value > upper or _is_stuck_astray(series, whole, alpha),
         value=value,
         expected=expected,
-        lower=expected - margin,
-        upper=expected + margin,
-        score=abs(value - expected) / (float(past.noise[last]) * past.tail.spread),
+        lower=lower,
+        upper=upper,
+        score=abs(float(past.misses(series.values, last))) / past.tail.spread,
     )
 
 
@@ -206,7 +217,9 @@ def _summary(rows: tuple[EventRow, ...], latest: Latest, verdict: LatestVerdict,
         return f"{found} The series has stopped reporting: its last value is at {latest.time}."
     if verdict == "unknown":
         return found
-    side = "outside" if latest.anomalous else "within"
+    side = "within" if latest.lower <= latest.value <= latest.upper else "outside"
+    if latest.anomalous and side == "within":
+        return f"{found} The series is stuck at {latest.value:.6g}, which is far from what is expected."
     limits = f"{latest.lower:.6g} to {latest.upper:.6g}"
     return f"{found} The newest value, {latest.value:.6g}, is {side} the expected range of {limits}."
 
@@ -218,7 +231,8 @@ def events(series: Series, alpha: Alpha = 0.05) -> Events:
     if not series.is_constant:
         series.standardized(1, "Finding events")  # for its refusal of values near the ends of float64
     whole, past = decompose_with_past(series, alpha)
-    rows, latest, notes = event_rows(series, whole), _latest(series, past, alpha), series.notes
+    rows, notes = event_rows(series, whole), series.notes
+    latest = _latest(series, whole, unmisled(series, past, alpha), alpha)
     verdict = _verdict(series, latest)
     if series.n < FEW_VALUES:
         message = (

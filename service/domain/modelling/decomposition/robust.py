@@ -21,7 +21,7 @@ class Observed:
     times: Floats
     """In steps."""
     noisiness: Floats
-    """How many times the usual noise each value's phase has: 1 or more."""
+    """How many times the usual noise each value's phase and level have."""
     grain: float
     """The unit of counts or of rounded readings. A difference of one such is never an event."""
 

@@ -71,6 +71,12 @@ def flatlines(values: Floats, places: Positions, periods: Sequence[float], alpha
     return found
 
 
+def completes_flatline(values: Floats) -> bool:
+    """Whether the last value makes a run just long enough to be a flat line."""
+    before, *run = values[-SHORTEST_FLATLINE - 1 :].tolist()
+    return len(set(run)) == 1 and before != run[0]
+
+
 def _gap(start: int, stop: int, missing: float) -> Event:
     return Event(kind="gap", start=start, peak=start, stop=stop, size=missing, score=0.0, p_value=1.0)
 
