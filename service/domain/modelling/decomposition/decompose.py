@@ -189,7 +189,7 @@ def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
     line = None if zero is None else noise_line(levels[ordinary], errors * phases[ordinary], grain)
     if line:
         spreads *= line.beyond(phases, levels)
-        line = line._replace(slope=line.slope / scale)
+        line = line._replace(slope=line.slope / scale)  # for levels in the series' own units
         errors = parts.errors / (spreads * line.skew(expected, series.values))[ordinary]
     local = np.maximum(local_size(errors), 1.0)
     tail = fit_tail(errors / local, grain)
