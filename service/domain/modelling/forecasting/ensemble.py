@@ -23,9 +23,12 @@ from service.domain.modelling.forecasting.members.scales import Scale
 from service.domain.modelling.forecasting.reply import WeightedModel
 from service.domain.modelling.forecasting.simple import formula, may_be_chance, naive
 from service.domain.modelling.forecasting.subject import ENOUGH, FEWEST_FOR_MODELS, Subject, ValueKind
+from service.domain.modelling.prediction import in_forecast_units
 from service.domain.modelling.remarks import event_notes
+from service.domain.modelling.wall_clock import WallClock, wall_clock
 from service.domain.numerics.kernels import Floats
 from service.domain.results import Note
+from service.domain.series.preparation import prepare, with_future
 from service.domain.series.series import Series
 from service.errors import Unanswerable
 
@@ -149,8 +152,21 @@ def _by_models(subject: Subject) -> Ensemble | None:
     )
 
 
+def _on_the_wall_clock(series: Series, history: Series, wall: WallClock) -> Series:
+    """Prepared again from its history, with its regressors as they are."""
+    overhang, known = series.origin.overhang, series.origin.future_regressors
+    lost = np.full(len(history.values) - len(series.values) - overhang, np.nan)
+    past = {name: np.concatenate((lost, column, known[name][:overhang])) for name, column in series.regressors.items()}
+    sent = with_future(replace(history, regressors=past), {name: known[name][overhang:] for name in past})
+    return prepare(wall.series(sent), series.transform[len(history.transform) :])
+
+
 def ensemble(series: Series, horizon: int, may_turn_negative: bool = False) -> Ensemble:
     """The regressors, if any, must be known for `horizon` steps."""
+    history = in_forecast_units(series)
+    if wall := wall_clock(history, horizon):
+        made = ensemble(_on_the_wall_clock(series, history, wall), int(wall.ahead.max()) + 1, may_turn_negative)
+        return replace(made, outlook=Outlook(*np.array(made.outlook)[:, wall.ahead]))
     subject = Subject(series, horizon, may_turn_negative)
     # Growth can overflow far ahead. A model that does is left out, and a formula gives infinity.
     with np.errstate(over="ignore", invalid="ignore"):
