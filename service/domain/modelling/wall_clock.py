@@ -51,7 +51,6 @@ class WallClock(NamedTuple):
             values=self._placed(series.values),
             time=Timeline.of(schedule.times(np.arange(self.slots[-1] + 1)), schedule),
             regressors={name: self._placed(column) for name, column in series.regressors.items()},
-            transform=(),
             origin=Origin(future_regressors=future),
         )
 

@@ -19,6 +19,7 @@ from service.domain.modelling.decomposition.spread import NoiseLine, noise_line
 from service.domain.modelling.decomposition.tails import Tail, fit_tail
 from service.domain.modelling.logarithm import wants_log
 from service.domain.modelling.seasons.find import Season, find_seasons
+from service.domain.modelling.wall_clock import WallClock, wall_clock
 from service.domain.numerics.kernels import Floats
 from service.domain.results import read_only
 from service.domain.series.series import Series
@@ -159,11 +160,21 @@ def _featureless(series: Series, holes: list[Event], floor: float) -> Decomposit
     )
 
 
+def _from_wall_clock(found: Decomposition, wall: WallClock, holes: list[Event]) -> Decomposition:
+    """At the series' own positions, and with its own gaps, of which the skipped hour is none."""
+    positions = wall.positions
+    events = [event.among(positions) for event in found.events if event.kind != "gap"]
+    expected, noise = (read_only(column[wall.slots]) for column in (found.expected, found.noise))
+    return replace(found, events=(*events, *holes), expected=expected, noise=noise)
+
+
 def _decomposed(series: Series, sent: Series, alpha: float) -> Decomposition:
     """Of `series`, which is what was `sent` or that with its last values withheld."""
     count, irregular = len(series.values), _irregular_times(series)
     holes = gaps(np.isnan(sent.values)) if sent.gaps else []
     holes += [] if irregular is None else silences(irregular)
+    if wall := wall_clock(series):
+        return _from_wall_clock(_decomposed(wall.series(series), wall.series(sent), alpha), wall, holes)
     floor = 0.0 if sent.extent[1] >= 0 else -math.inf
     if series.n < FEWEST_VALUES or series.is_constant:
         return _featureless(series, holes, floor)

@@ -157,7 +157,7 @@ def _on_the_wall_clock(series: Series, history: Series, wall: WallClock) -> Seri
     overhang, known = series.origin.overhang, series.origin.future_regressors
     lost = np.full(len(history.values) - len(series.values) - overhang, np.nan)
     past = {name: np.concatenate((lost, column, known[name][:overhang])) for name, column in series.regressors.items()}
-    sent = with_future(replace(history, regressors=past), {name: known[name][overhang:] for name in past})
+    sent = with_future(replace(history, regressors=past, transform=()), {name: known[name][overhang:] for name in past})
     return prepare(wall.series(sent), series.transform[len(history.transform) :])
 
 
