@@ -16,8 +16,8 @@ from service.domain.analyses.pairs.cointegration import cointegration
 from service.domain.analyses.portmanteau import ljung_box
 from service.domain.analyses.regression import regression
 from service.domain.analyses.spectrum import spectrum
-from service.domain.analyses.stationarity import stationarity
-from service.domain.analyses.unit_root import adf
+from service.domain.analyses.unit_roots.stationarity import stationarity
+from service.domain.analyses.unit_roots.unit_root import adf
 from service.domain.analyses.volatility import volatility
 from service.domain.processes.model import Model, Noise
 from service.domain.processes.simulation import simulate

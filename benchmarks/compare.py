@@ -9,7 +9,7 @@ import re
 from statistics import median
 
 from benchmarks.harness import megabytes, milliseconds, peer, print_row, reset_peak, timed
-from benchmarks.headline import jobs
+from benchmarks.headline import jobs, jobs_without_peer
 from benchmarks.routes import FORMS, ROUTES, applies, race
 from tests.servers import running
 
@@ -18,16 +18,24 @@ def _times(ratio):
     return f"{ratio:.1f}" if ratio < 9.95 else f"{ratio:.0f}"
 
 
+def _measured(runs):
+    """The median of each side's times, then the median and the range of the second's over the first's."""
+    ratios = [second / first for first, second in runs]
+    times = (milliseconds(median(side)) for side in zip(*runs, strict=True))
+    return *times, f"{_times(median(ratios))}x", f"{_times(min(ratios))} to {_times(max(ratios))}"
+
+
 def headline(ours, theirs, options):
+    inputs = range(options.inputs or 7)
     print_row("Job", "Lagwise", "Peer", "Median ratio", "Range", "Target", header=True)
     for name, (target, run) in jobs(ours, theirs, options.statsforecast).items():
-        if not re.search(options.jobs, name):
-            continue
-        runs = [run() for _ in range(options.inputs or 7)]
-        ratios = [other / own for own, other in runs]
-        times = (milliseconds(median(side)) for side in zip(*runs, strict=True))
-        spread = f"{_times(min(ratios))} to {_times(max(ratios))}"
-        print_row(name, *times, f"{_times(median(ratios))}x", spread, f"{target}x")
+        if re.search(options.jobs, name):
+            print_row(name, *_measured([run() for _ in inputs]), f"{target}x")
+    print()
+    print_row("Job; a plainer one", "The plainer", "The job", "Median ratio", "Range", header=True)
+    for name, run in jobs_without_peer(ours).items():
+        if re.search(options.jobs, name):
+            print_row(name, *_measured([run()[::-1] for _ in inputs]))
 
 
 def _cell(ours, theirs, route, form, n, inputs):

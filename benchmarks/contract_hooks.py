@@ -10,8 +10,9 @@ import jsonschema_rs
 import numpy as np
 import schemathesis
 
-from service.api import examples, openapi, replies
+from service.api import examples, openapi
 from service.api.operations import OPERATIONS
+from service.api.output import replies
 from tests.sources.servers import matrix
 
 BY_PATH = {f"/v1{operation.path}": operation for operation in OPERATIONS}

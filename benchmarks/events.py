@@ -24,8 +24,8 @@ from service.domain.modelling.decomposition.event import LASTING
 from service.domain.modelling.decomposition.report import events
 from service.domain.series.series import Series
 from service.domain.series.step import Step
-from service.domain.series.timeline import Timeline
 from service.settings import Limits
+from tests.series import every_step
 from tests.servers import running
 
 MARGIN = 5
@@ -197,7 +197,7 @@ def latest(runs):
 
 def hourly(values):
     times = np.datetime64("2026-01-05T00:00:00") + 3600 * np.arange(len(values))
-    return Series(values, Timeline(times, Step(3600, "second")))
+    return Series(values, every_step(times, Step(3600, "second")))
 
 
 def outages(runs):

@@ -106,6 +106,29 @@ def monthly(ours, path, peer):
     return np.mean([timed(ours, path, json.dumps(y.tolist()).encode(), 0.1)[0] for y in series]), other
 
 
+def _beside(ours, route, other, n, form="json"):
+    y = sample(n)
+    return [timed(ours, *requests_for(name, form, y)[0])[0] for name in (route, other)]
+
+
+def _month_of_minutes(ours, query):
+    minutes = np.arange(43_200)
+    values = 10 * np.sin(2 * np.pi * minutes / 1440) + 5 * (minutes % 10_080 > 7200) + sample(len(minutes))
+    body, path = json.dumps(values.tolist()).encode(), "/v1/fit?start=2024-01-01&step=1m"
+    return [timed(ours, f"{path}&{options}", body, 0.3)[0] for options in (query, "order=1,0,0&period=none")]
+
+
+def jobs_without_peer(ours):
+    """By name, the function that runs each job once, and gives its seconds and those of a plainer job."""
+    return {
+        "`durbin-watson`, 100,000 points; `acf`": partial(_beside, ours, "durbin-watson", "acf", 10**5),
+        "`ccf`, a million points; `acf`": partial(_beside, ours, "ccf", "acf", 10**6),
+        "`diagnose`, a million points; `acf`": partial(_beside, ours, "diagnose", "acf", 10**6),
+        "`batch/diagnose`, 2,000 series of 500; `batch/acf`": partial(_beside, ours, "diagnose", "acf", 10**6, "batch"),
+        "`fit`, a month of minutes with two cycles; an AR(1)": partial(_month_of_minutes, ours, "period=1d,1w"),
+    }
+
+
 def jobs(ours, theirs, statsforecast):
     """By name, each job's target and the function that runs it once."""
 

@@ -22,7 +22,7 @@ from service.tables import read_table, select_many
 LIMITS = Limits()
 
 
-def milliseconds(job, *arguments):
+def processor_milliseconds(job, *arguments):
     """The median of up to fifteen runs, after one to warm up."""
     job(*arguments)
     times = []
@@ -73,4 +73,4 @@ def jobs():
 
 if __name__ == "__main__":
     for name, *job in jobs():
-        print(f"{name:40}{milliseconds(*job):9.1f} ms")
+        print(f"{name:40}{processor_milliseconds(*job):9.1f} ms")

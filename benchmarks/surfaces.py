@@ -9,8 +9,9 @@ from contextlib import suppress
 import numpy as np
 from scipy import optimize, stats
 
-from service.domain.analyses import dickey_fuller, whiteness
+from service.domain.analyses import whiteness
 from service.domain.analyses.pairs import johansen
+from service.domain.analyses.unit_roots import dickey_fuller
 from service.errors import Unanswerable
 
 LEVELS = np.array([0.005, 0.01, 0.025, 0.04, 0.05, 0.06, 0.1, 0.2, 0.35, 0.5, 0.7])

@@ -7,7 +7,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from starlette.exceptions import HTTPException
 
 from service.api import probes, problems, routes
-from service.api.compression import Compression
+from service.api.output.compression import Compression
 from service.api.runtime.gateway import Gateway
 from service.api.runtime.linger import Linger
 from service.errors import Refusal

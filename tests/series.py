@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from service.domain.series.schedule.rules import every
+from service.domain.series.timeline import Timeline
+
 
 def e(n, seed):
     """Near-normal noise from integer arithmetic, so that any language gives the same values."""
@@ -17,6 +20,19 @@ def e(n, seed):
             total += state % 1000
         values.append((total - 5994) / 1000)
     return np.array(values[1:])
+
+
+def noise(shape=500, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape)
+
+
+def every_step(points, step):
+    """Times that keep a plain step."""
+    return Timeline(points, every(step, Timeline(points, None).numbers()[-1].item()))
+
+
+def codes(answer):
+    return {note.code for note in answer.notes}
 
 
 def ar(phi, z):

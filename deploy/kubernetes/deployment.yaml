@@ -22,7 +22,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: lagwise
-          image: lagwise:0.1.0 # build it, push it to your registry, and name it here
+          image: lagwise:0.2.0 # build it, push it to your registry, and name it here
           ports:
             - {name: http, containerPort: 8000}
           env:

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from pydantic import Field, GetJsonSchemaHandler, GetPydanticSchema, TypeAdapter, create_model
 from pydantic_core import CoreSchema, core_schema
 
-from service.api import examples, problems, replies
+from service.api import examples, problems
 from service.api.intake.fields import choices, forms_of, schema_of
 from service.api.operations import Operation
-from service.api.replies import Failure
+from service.api.output import replies
+from service.api.output.replies import Failure
 from service.api.requests import OneSeries
 from service.domain.batch import Row
 from service.settings import Settings

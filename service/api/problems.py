@@ -12,7 +12,7 @@ from typing_extensions import TypeAliasType
 
 from service import codes
 from service.advice import Advice
-from service.api.wording import advised
+from service.api.output.wording import advised
 from service.domain.results import result
 from service.errors import (
     Busy,

@@ -6,18 +6,18 @@ from collections.abc import Callable, Generator, Mapping
 from typing import NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
-from service.api import replies
 from service.api.analyses.options import Options
 from service.api.intake import bodies, inputs
 from service.api.intake.bodies import File, Incoming
 from service.api.intake.inputs import Fetched
 from service.api.intake.validation import validate
+from service.api.output import replies
+from service.api.output.replies import Reply
+from service.api.output.wording import worded
 from service.api.processes import SimulateRequest, TheoryRequest
-from service.api.replies import Reply
 from service.api.requests import Drawable, ManySeries, OneSeries, Request
 from service.api.runtime.admission import Need
 from service.api.runtime.batches import run_each
-from service.api.wording import worded
 from service.domain import batch
 from service.domain.deadline import checkpoint
 from service.domain.results import Analysis

@@ -43,7 +43,7 @@ NOTES = {
     "missing_code": "A number such as -999 or 9999.9 was read as a gap.",
     "no_header": "No row names the columns.",
     "one_line": "The body was read as a list of numbers on one line.",
-    "periods_in_columns": "A table of years by months or quarters was read as one series.",
+    "periods_in_columns": "A table of years by months or quarters, or of days by times of day, was read as one series.",
     "possible_missing_code": "A value that may be a code for missing was kept.",
     "preamble_skipped": "Titles, metadata or units above the data were left out.",
     "prometheus_warning": "The Prometheus reply has a warning.",
@@ -56,6 +56,6 @@ NOTES = {
     "thousands_separator": "The comma was read as a thousands separator.",
     "time_column_assumed": "A column of plain numbers was taken for the times.",
     "time_column_ignored": "A column that may have times was not read as times.",
-    "units": "The cells have a unit or a multiplier.",
+    "units": "The cells have a unit, a multiplier, or a mark of debit or credit.",
     "wrapped_list": "Lines of numbers were read as one list.",
 }

@@ -15,7 +15,7 @@ NOTES: dict[str, str] = {
     "date_order": "Whether the dates were read day first, month first or year first.",
     "two_digit_years": "The hundred years in which years of two digits were put.",
     "time_zone": "Times with offsets or zones were converted to UTC, or local midnights were read as dates.",
-    "summary_rows": "Rows for whole years or quarters, among shorter periods, were left out.",
+    "summary_rows": "Rows of totals, or for whole years or quarters among shorter periods, were left out.",
     "rows_reversed": "The rows were newest first, and were put oldest first.",
     "rows_sorted": "The rows were out of order, and were sorted by time.",
     "repeated_times": "Some rows repeat a time. All were kept.",

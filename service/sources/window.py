@@ -70,7 +70,7 @@ def _time(given: str | float, now: int, pointer: str) -> int:
     """A time as Grafana or Prometheus writes it: `now-6h`, `now-1d/d`, epoch seconds or milliseconds, or ISO 8601."""
     text = str(given).strip()
     if (number := as_number(given)) is not None and number < FIRST_YEAR:
-        return round(number * MS_PER_SECOND)
+        return round(max(number, -1) * MS_PER_SECOND)
     if relative := RELATIVE.fullmatch(text):
         time = now
         for sign, duration in SHIFT.findall(relative[1]):

@@ -31,7 +31,15 @@ def test_a_resampled_counter_gives_the_aggregate_of_its_rates(client, aggregate)
 def test_a_resampled_rate_can_be_transformed_further_and_backtested(client):
     rates = np.random.default_rng(1).uniform(9, 11, 1000)
     body = counter(rates, (457,)) | {"step": "10m", "transform": ["rate", "log"], "horizon": 3, "backtest": 2}
-    assert [row["mean"] for row in answer(client, "forecast", body)["rows"]] == pytest.approx([10] * 3, rel=0.03)
+    found = answer(client, "forecast", body)
+    assert [row["mean"] for row in found["rows"]] == pytest.approx([10] * 3, rel=0.03)
+    assert found["backtest"]["rmse"] < 0.5
+
+
+def test_a_fit_is_drawn_when_its_first_rates_are_gaps(client):
+    body = counter(np.random.default_rng(3).uniform(9, 11, 60)) | {"order": [1, 0, 0], "horizon": 3, "format": "svg"}
+    body["series"][1] = None
+    assert "one-step fit" not in client.post("/v1/fit", json=body).raise_for_status().text
 
 
 @pytest.mark.parametrize("step", [{}, {"step": "10m"}])

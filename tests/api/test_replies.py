@@ -12,7 +12,7 @@ from service.advice import Advice
 from service.api import examples
 from service.api.analyses import ANALYSES
 from service.api.operations import OPERATIONS
-from service.api.wording import advised
+from service.api.output.wording import advised
 from service.domain import results
 from service.render.table import table_of, to_csv, to_parquet
 from tests.series import ar, e

@@ -12,7 +12,7 @@ from service.domain.analyses.durbin_watson import durbin_watson
 from service.domain.analyses.portmanteau import ljung_box
 from service.domain.analyses.regression import regression
 from service.domain.analyses.spectrum import spectrum
-from service.domain.analyses.unit_root import adf, kpss
+from service.domain.analyses.unit_roots.unit_root import adf, kpss
 from service.domain.processes.model import Model
 from service.domain.processes.theory import theory
 from service.domain.series.series import Series

@@ -8,7 +8,7 @@ from statsmodels.tsa import stattools
 from service.domain.analyses.acf import acf
 from service.domain.analyses.portmanteau import ljung_box
 from service.domain.analyses.regression import regression
-from service.domain.analyses.unit_root import adf, kpss
+from service.domain.analyses.unit_roots.unit_root import adf, kpss
 from service.domain.analyses.volatility import volatility
 from service.domain.numerics.autoregression import FFT_FROM_LAGS
 from service.domain.series.series import Series

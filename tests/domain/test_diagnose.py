@@ -10,29 +10,21 @@ from statsmodels import datasets
 
 from benchmarks.identification import KINDS, draw
 from service.domain.analyses.acf import acf
-from service.domain.analyses.unit_root import adf
+from service.domain.analyses.unit_roots.unit_root import adf
 from service.domain.modelling.diagnosis.diagnose import diagnose
 from service.domain.modelling.fitting.fit import fit
 from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
-from service.domain.series.timeline import Step, Timeline
+from service.domain.series.timeline import Step
 from service.domain.series.timing import with_times
 from service.errors import Unanswerable
-from tests.series import ar, reference_file
+from tests.series import ar, codes, every_step, noise, reference_file
 
 T = np.arange(500)
 
 
-def noise(n=500, seed=0):
-    return np.random.default_rng(seed).normal(size=n)
-
-
 def diagnosed(values, *steps, periods=None):
     return diagnose(prepare(Series(np.array(values, dtype=float), given_periods=periods), steps))
-
-
-def codes(answer):
-    return {note.code for note in answer.notes}
 
 
 def test_names_the_process_and_order_nine_times_in_ten():
@@ -70,7 +62,7 @@ def test_finds_the_season_and_a_model_that_holds_it(values, period):
 def test_the_calendar_reveals_a_season_in_two_cycles():
     times = np.datetime64("2024-01-01T00:00:00") + np.arange(600) * np.timedelta64(300, "s")
     values = 5 * np.sin(2 * np.pi * np.arange(600) / 288) + noise(600)
-    answer = diagnose(Series(values, Timeline(times, Step(300, "second"))))
+    answer = diagnose(Series(values, every_step(times, Step(300, "second"))))
     assert answer.seasonal_period == 288
     assert "1 day" in answer.summary
 

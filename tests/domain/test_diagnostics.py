@@ -13,21 +13,13 @@ from service.domain.analyses.portmanteau import ljung_box
 from service.domain.analyses.regression import regression
 from service.domain.analyses.significance import chi_squared_p
 from service.domain.analyses.spectrum import spectrum
-from service.domain.analyses.stationarity import stationarity
-from service.domain.analyses.unit_root import kpss_p
+from service.domain.analyses.unit_roots.stationarity import stationarity
+from service.domain.analyses.unit_roots.unit_root import kpss_p
 from service.domain.analyses.volatility import volatility
 from service.domain.series.series import Series
-from service.domain.series.timeline import Step, Timeline
+from service.domain.series.timeline import Step
 from service.errors import Unanswerable
-from tests.series import ar, column, e, reference_file
-
-
-def noise(n, seed=0):
-    return np.random.default_rng(seed).standard_normal(n)
-
-
-def codes(result):
-    return {note.code for note in result.notes}
+from tests.series import ar, codes, column, e, every_step, noise, reference_file
 
 
 @pytest.mark.parametrize(("statistic", "df"), [(30, 5), (1400, 1), (1500, 20), (17_000, 10_000), (1e7, 3)])
@@ -109,7 +101,7 @@ def test_arch_lm_across_gaps_matches_an_explicit_regression():
 
 def test_spectrum_names_a_daily_cycle_in_clock_time():
     hours = np.arange(24 * 20)
-    time = Timeline(np.datetime64("2024-01-01T00:00:00") + hours * 3600, Step(3600, "second"))
+    time = every_step(np.datetime64("2024-01-01T00:00:00") + hours * 3600, Step(3600, "second"))
     ours = spectrum(Series(np.sin(2 * np.pi * hours / 24) + 0.5 * noise(480), time))
     assert (ours.rows[0].period, ours.rows[0].period_seconds, ours.rows[0].period_text) == (24, 86_400, "1 day")
     assert ours.whiteness.reject

@@ -13,13 +13,9 @@ from service.domain.modelling.decomposition.decompose import LONG, decompose
 from service.domain.modelling.decomposition.report import event_rows, events
 from service.domain.series.series import Series
 from service.domain.series.timeline import Timeline
-from tests.series import ar
+from tests.series import ar, noise
 
 T = np.arange(500.0)
-
-
-def noise(n=500, seed=0):
-    return np.random.default_rng(seed).normal(size=n)
 
 
 def during(start, length, n=500):

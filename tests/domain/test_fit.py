@@ -19,18 +19,10 @@ from service.domain.processes import arma
 from service.domain.processes.model import Model
 from service.domain.processes.structure import Structure
 from service.domain.series.series import Series
-from service.domain.series.timeline import Step, Timeline
+from service.domain.series.timeline import Step
 from service.errors import Busy, Unanswerable
 from tests.reference.arima_cases import HERE, Case, cases, dense_log_likelihood, exact_best
-from tests.series import ar, e, reference_file
-
-
-def noise(n, seed=0):
-    return np.random.default_rng(seed).normal(size=n)
-
-
-def codes(answer):
-    return {note.code for note in answer.notes}
+from tests.series import ar, codes, e, every_step, noise, reference_file
 
 
 def column(answer, name):
@@ -142,7 +134,7 @@ def test_twice_integrated_with_gaps_agrees_with_r():
 def test_random_walk_forecast_has_its_closed_form_and_future_times():
     values = (0.3 + noise(50)).cumsum()
     months = np.arange("2020-01", "2024-03", dtype="datetime64[M]").astype("datetime64[D]")
-    answer = fit(Series(values, Timeline(months, Step(1, "month"))), (0, 1, 0), horizon=4, alpha=0.1)
+    answer = fit(Series(values, every_step(months, Step(1, "month"))), (0, 1, 0), horizon=4, alpha=0.1)
     last = answer.forecast[-1]
     assert (last.step, last.time) == (4, "2024-06-01")
     assert last.mean == pytest.approx(values[-1] + 4 * np.diff(values).mean())

@@ -10,18 +10,14 @@ from scipy.signal import lfilter
 from statsmodels.tsa import adfvalues, coint_tables, stattools
 from statsmodels.tsa.vector_ar.vecm import coint_johansen
 
-from service.domain.analyses import dickey_fuller
 from service.domain.analyses.pairs import johansen
 from service.domain.analyses.pairs.ccf import ccf
 from service.domain.analyses.pairs.cointegration import cointegration
 from service.domain.analyses.significance import f_p
+from service.domain.analyses.unit_roots import dickey_fuller
 from service.domain.series.series import Series
 from service.errors import Unanswerable
-from tests.series import column
-
-
-def noise(shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape)
+from tests.series import column, noise
 
 
 def ar(phi, e):

@@ -11,14 +11,10 @@ from service.domain.analyses.durbin_watson import durbin_watson
 from service.domain.analyses.portmanteau import ljung_box
 from service.domain.analyses.regression import regression
 from service.domain.analyses.spectrum import fisher_p, spectrum
-from service.domain.analyses.unit_root import adf
+from service.domain.analyses.unit_roots.unit_root import adf
 from service.domain.series.series import Series
-from service.domain.series.timeline import Step, Timeline
-from tests.series import ar, column
-
-
-def noise(shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape)
+from service.domain.series.timeline import Step
+from tests.series import ar, column, every_step, noise
 
 
 @pytest.mark.parametrize("gaps", [False, True])
@@ -105,7 +101,7 @@ def test_a_trend_does_not_hide_a_season(trend):
 
 def timed(n, step, unit, **more):
     times = (np.datetime64("1990-01-01", unit) + np.arange(n)).astype("datetime64[s]")
-    return Series(noise(n), Timeline(times, step), **more)
+    return Series(noise(n), every_step(times, step), **more)
 
 
 @pytest.mark.parametrize(

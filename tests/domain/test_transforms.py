@@ -8,10 +8,11 @@ from numpy.testing import assert_allclose
 from service.domain.analyses.acf import acf
 from service.domain.series.preparation import prepare
 from service.domain.series.series import Series
-from service.domain.series.timeline import Step, Timeline
+from service.domain.series.timeline import Step
 from service.domain.series.timing import with_times
 from service.domain.series.transforms import apply
 from service.errors import Unanswerable
+from tests.series import every_step
 
 PANDAS = {
     "log": np.log,
@@ -41,7 +42,9 @@ def test_overlapping_sums_of_noise_are_ma1():
 
 
 def test_ends_are_trimmed_and_gaps_treated_as_asked():
-    series = Series(np.array([np.nan, 1, 2, np.nan, 4, 7, np.nan]), Timeline(np.arange(2000, 2007), Step(1, "number")))
+    series = Series(
+        np.array([np.nan, 1, 2, np.nan, 4, 7, np.nan]), every_step(np.arange(2000, 2007), Step(1, "number"))
+    )
     kept, dropped = prepare(series, ["diff"]), prepare(series, ["diff"], "drop")
     assert_allclose(kept.values, [1, np.nan, np.nan, 3])
     assert (kept.data.start, kept.data.end, kept.data.n, kept.data.n_missing) == (2002, 2005, 2, 2)
@@ -76,7 +79,7 @@ def test_a_transform_that_cannot_be_applied(values, step, code):
     ],
 )
 def test_future_times(last, step, expected):
-    future = Timeline(np.array(last, "datetime64"), step).future(2)
+    future = every_step(np.array(last, "datetime64"), step).future(2)
     assert [future.label(0), future.label(1)] == expected
 
 

@@ -6,7 +6,7 @@ from service.api.analyses import pairs
 from service.api.analyses.options import Options, Tested, WithRegressors
 from service.domain.analyses import acf as correlation
 from service.domain.analyses import durbin_watson, portmanteau, regression, spectrum
-from service.domain.analyses.stationarity import Segments, Stationarity, stationarity
+from service.domain.analyses.unit_roots.stationarity import Segments, Stationarity, stationarity
 from service.domain.analyses.volatility import Volatility, volatility
 from service.domain.batch import Row
 from service.domain.gate import Count, Size, Trend, TrendWithLevel

@@ -5,7 +5,7 @@ import math
 from service.advice import Advice, Option
 from service.domain.analyses.pairs.engle_granger import engle_granger
 from service.domain.analyses.significance import ClassicalTest
-from service.domain.analyses.unit_root import adf, with_level
+from service.domain.analyses.unit_roots.unit_root import adf, with_level
 from service.domain.gate import Trend
 from service.domain.numerics.kernels import VECTOR, Floats, kernel
 from service.domain.numerics.least_squares import LeastSquares

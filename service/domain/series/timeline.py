@@ -10,7 +10,7 @@ from service.domain.numerics.kernels import Floats
 from service.domain.results import rendered_as
 from service.domain.series.schedule.clocks import Integers
 from service.domain.series.schedule.offsets import LocalClock
-from service.domain.series.schedule.rules import Points, Schedule, Steady, every
+from service.domain.series.schedule.rules import Points, Schedule, Steady
 from service.domain.series.step import US_PER_DAY, US_PER_SECOND, YEAR, Step
 
 LAST_INSTANT = int(np.datetime64("9999-12-31T23:59:59", "us").astype(np.int64))
@@ -22,7 +22,7 @@ class Timeline:
     """One time for each position of a series, oldest first, gaps included.
 
     `points` is datetime64 in D, s, ms or us, the coarsest that loses nothing, or int64 or float64 for plain numbers.
-    `schedule` is None where the times are irregular; a bare step stands for the plain schedule through the last time.
+    `schedule` is None where the times are irregular.
     `utc` says that they are instants, not wall-clock times, which go back where an hour is repeated.
     `local` is the clock that instants were written on, where they came with offsets.
     `rowless` marks the slots that had no row, where the rows are a list of events that happens to fit a schedule.
@@ -33,7 +33,7 @@ class Timeline:
     def __init__(
         self,
         points: NDArray[Any],
-        schedule: Schedule | Step | None,
+        schedule: Schedule | None,
         utc: bool = False,
         local: LocalClock | None = None,
         rowless: NDArray[np.bool_] | None = None,
@@ -42,9 +42,7 @@ class Timeline:
         self.utc = utc
         self.local = local
         self.rowless = rowless
-        if isinstance(schedule, Step):
-            schedule = every(schedule, self.numbers(slice(-1, None)).item())
-        self.schedule: Schedule | None = schedule
+        self.schedule = schedule
 
     @staticmethod
     def of(points: Points, schedule: Schedule | None, utc: bool = False, local: LocalClock | None = None) -> "Timeline":

@@ -12,7 +12,7 @@ from service.domain.analyses.pairs.cointegration import Cointegration
 from service.domain.analyses.portmanteau import Portmanteau
 from service.domain.analyses.regression import Regression
 from service.domain.analyses.spectrum import Spectrum
-from service.domain.analyses.stationarity import Stationarity
+from service.domain.analyses.unit_roots.stationarity import Stationarity
 from service.domain.analyses.volatility import Volatility
 from service.domain.series.series import Series
 from service.domain.series.timeline import Timeline

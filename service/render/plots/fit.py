@@ -29,7 +29,8 @@ def _fit_panel(result: Fit, series: Series) -> Panel:
 def _forecast_panel(result: Fit, series: Series) -> Panel:
     """After the history in the forecast's own units."""
     history = result.history()
-    draw = partial(_fit_panel, result) if history.transform == series.transform else panels.series_panel
+    is_as_fitted = history.transform == series.transform and len(history.values) == len(series.values)
+    draw = partial(_fit_panel, result) if is_as_fitted else panels.series_panel
     return fan_panel(series, history, result.forecast, result.alpha, draw)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from service.domain.analyses.pairs import johansen
 from service.domain.analyses.pairs.engle_granger import engle_granger
 from service.domain.analyses.pairs.overlap import collinear
-from service.domain.analyses.unit_root import SHORTEST, UnitRootTest, adf, with_level
+from service.domain.analyses.unit_roots.unit_root import SHORTEST, UnitRootTest, adf, with_level
 from service.domain.columns import by_time
 from service.domain.gate import Alpha, Size, Trend, gate
 from service.domain.numerics.kernels import Floats

@@ -1,8 +1,8 @@
 """Engle and Granger's (1987) test: series are cointegrated if a regression among them leaves no unit root."""
 
-from service.domain.analyses import dickey_fuller
 from service.domain.analyses.significance import outcome
-from service.domain.analyses.unit_root import SHORTEST, UnitRootTest
+from service.domain.analyses.unit_roots import dickey_fuller
+from service.domain.analyses.unit_roots.unit_root import SHORTEST, UnitRootTest
 from service.domain.gate import Trend
 from service.domain.series.series import Series
 from service.errors import Unanswerable

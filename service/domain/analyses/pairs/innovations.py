@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from service.domain.analyses.dickey_fuller import deterministic
+from service.domain.analyses.unit_roots.dickey_fuller import deterministic
 from service.domain.deadline import checkpoint
 from service.domain.numerics.autoregression import BLOCK, SINGULAR, cholesky
 from service.domain.numerics.kernels import FLOAT, INT, VECTOR, Floats, kernel

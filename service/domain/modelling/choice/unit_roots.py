@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from service.domain.analyses.unit_root import UnitRootTest, adf, kpss
+from service.domain.analyses.unit_roots.unit_root import UnitRootTest, adf, kpss
 from service.domain.gate import TrendWithLevel
 from service.domain.modelling.attempt import attempt
 from service.domain.series.series import Series

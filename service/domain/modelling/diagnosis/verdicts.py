@@ -3,7 +3,7 @@
 import numpy as np
 
 from service.domain.analyses.portmanteau import Portmanteau
-from service.domain.analyses.unit_root import UnitRootTest
+from service.domain.analyses.unit_roots.unit_root import UnitRootTest
 from service.domain.modelling.diagnosis.stages import ENOUGH, SHORTEST, Stages
 from service.domain.modelling.fitted import FittedModel
 from service.domain.modelling.remarks import CLOSE_CALL, WITHIN_MODEL, span

@@ -58,7 +58,7 @@ def _seasonal_naive(values: Floats, period: int, horizon: int, alpha: float) -> 
 def _cut(sent: Series, origin: int) -> Series:
     """The series as it would have been sent at an origin, with the regressors that followed as their future values."""
     future = {name: interpolated(column)[origin:] for name, column in sent.regressors.items()}
-    return replace(sent.take(slice(origin)), origin=Origin(future_regressors=future))
+    return replace(sent.take(slice(origin)), origin=Origin(is_rate=sent.origin.is_rate, future_regressors=future))
 
 
 def _mean(values: Floats) -> float:

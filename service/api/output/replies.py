@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 import polars as pl
 
-from service.api.negotiation import preferred
+from service.api.output.negotiation import preferred
 from service.api.problems import Problem, problem_of
 from service.api.requests import Drawable, ManySeries, Request
 from service.domain.batch import Labels, Row, label_columns

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from service.advice import Advice
-from service.domain.analyses import segments as chunks
-from service.domain.analyses.unit_root import DickeyFuller, UnitRootTest, adf, kpss
+from service.domain.analyses.unit_roots import segments as chunks
+from service.domain.analyses.unit_roots.unit_root import DickeyFuller, UnitRootTest, adf, kpss
 from service.domain.gate import Alpha, Count, Size, TrendWithLevel, gate
 from service.domain.results import Analysis, Note, result, table
 from service.domain.series.series import Series

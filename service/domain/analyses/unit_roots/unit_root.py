@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from service.domain.analyses import dickey_fuller
 from service.domain.analyses.significance import HypothesisTest, PValue, outcome
+from service.domain.analyses.unit_roots import dickey_fuller
 from service.domain.gate import Alpha, Size, Trend, TrendWithLevel, gate
 from service.domain.numerics.autoregression import cross_products
 from service.domain.numerics.kernels import BOOL, FLOAT, INT, Floats, kernel

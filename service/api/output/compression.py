@@ -11,7 +11,7 @@ from isal import isal_zlib
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service.api.negotiation import preferred
+from service.api.output.negotiation import preferred
 
 LEAST_BYTES = 4096  # under a few packets nothing is gained
 BRIEF_BYTES = 1 << 18  # about a millisecond's work, which the event loop may do

@@ -1,0 +1,1 @@
+"""A reply on its way out: its format, its wording and its compression."""
