@@ -39,7 +39,7 @@ class Options(SeriesOptions):
 
     def prepared(self, series: Series) -> Series:
         """The series as `run` takes it: with its gaps treated and its transforms applied."""
-        return prepare(series, self.transform, self.missing, self.transforms_companions())
+        return prepare(series, tuple(self.transform), self.missing, self.transforms_companions())
 
     def rows(self) -> int:
         """Roughly how many rows the reply has."""
