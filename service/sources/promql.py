@@ -10,7 +10,7 @@ from service.domain.series.metrics import is_counter_name
 from service.domain.series.step import describe_duration, parse_duration
 from service.errors import Unanswerable
 
-STRING_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`[^`]*+`?|#.*""")
+STRING_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*+`?|#.*""")
 # A name with the bracket that may follow it, any other round bracket, or the length of a range or a subquery.
 TOKEN = re.compile(r"(?P<name>[\w:]++)\s*+(?P<call>\()?|(?P<bracket>[()])|\[\s*(?P<window>[\w.]+)")
 # By convention a recording rule is named level:metric:operations, as in job:requests:rate5m.

@@ -24,7 +24,8 @@ OPTION_ITEMS = 100_000  # more than any request's options hold
 END_BYTES = OPTION_ITEMS // 2  # too few to hold more names than that
 CONTAINER_WEIGHT = 20  # a parsed array or object takes the memory of about this many numbers
 # Everything up to the next NaN that is an array's item: one in a string, or that is a name's value, is passed over.
-UP_TO_NAN = re.compile(rb'((?:[^"N:]++|"(?:[^"\\]++|\\.?)*+"?|:\s*+(?:NaN)?|N(?!aN))*+)(?:NaN|\Z)', re.DOTALL)
+# The last branch never matches. Without it, Python 3.11.2 stays where the branch before it failed.
+UP_TO_NAN = re.compile(rb'((?:[^"N:]++|"(?:[^"\\]++|\\.?)*+"?|:\s*+(?:NaN)?|N(?!aN)|(?!))*+)(?:NaN|\Z)', re.DOTALL)
 
 
 class NotLiftable(Exception):

@@ -28,7 +28,7 @@ _SIGNATURES = {kind: re.compile(pattern, re.DOTALL) for kind, pattern in _UNSUPP
 _IS_COLUMNAR = re.compile(rb"PAR1[\x00-\x1f]|ARROW1\x00\x00|\xff{4}").match
 # R prints a vector as [1] 5 7, which is not JSON.
 _IS_JSON = re.compile(rb'\s*(?!\[1\] +\S)(\{\s*["}]|\[\s*([\[\]{"0-9-]|null|true|false|NaN))').match
-_ABOVE_JSON = re.compile(rb"(?:\s*+(?:```|//|#|/\*)[^\n]*+\n){1,50}+").match
+_ABOVE_JSON = re.compile(rb"(?>(?:\s*+(?:```|//|#|/\*)[^\n]*+\n){1,50})").match
 # Tried in order, after a byte order mark. Latin-1 takes the five bytes that 1252 lacks.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 # Python has these for host names. They take quadratic time.
