@@ -21,7 +21,6 @@ GAP_TEXT = "7e93"
 GAP = float(GAP_TEXT)
 OPENS, CLOSES = (np.isin(np.arange(256), list(marks + b" \t\r\n")) for marks in (b"[,:", b",]}"))
 OPTION_ITEMS = 100_000  # more than any request's options hold
-END_BYTES = OPTION_ITEMS // 2  # too few to hold more names than that
 CONTAINER_WEIGHT = 20  # a parsed array or object takes the memory of about this many numbers
 # Everything up to the next NaN that is an array's item: one in a string, or that is a name's value, is passed over.
 # The last branch never matches. Without it, Python 3.11.2 stays where the branch before it failed.
@@ -161,8 +160,7 @@ def parse(body: bytes, arrays: Collection[str], limits: Limits) -> dict[str, Any
         if items > limits.max_values + OPTION_ITEMS:
             values = items - OPTION_ITEMS
             limits.require("max_values", values / 2 if b'"time"' in body else values, "values")
-        # Each test is dearer than the last: one array has colons only near the ends, and times of day have them too.
-        if body.find(b":", END_BYTES, -END_BYTES) >= 0 and count_byte(body, b":") > OPTION_ITEMS:
+        if count_byte(body, b":") > OPTION_ITEMS:  # names, or times of day; telling which is dearer
             limits.require("max_batch_series", body.count(b'":') - OPTION_ITEMS, "names in one JSON object")
     body = _with_nulls_for_nans(body)
     try:

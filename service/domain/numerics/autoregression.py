@@ -93,20 +93,6 @@ def _slide(series: Floats, first_rows: Floats) -> Floats:
     return gram
 
 
-@kernel(MATRIX, INT, INT)
-def _present_last(gram: Floats, others: int, count: int) -> Floats:
-    """From the order of `_slide`, with the `count` series at lag 0 moved to the end."""
-    size = len(gram)
-    order = np.arange(size)
-    for a in range(others, size):
-        order[a] = a + count if a + count < size else others + a + count - size
-    moved = np.empty((size, size))
-    for a in range(size):
-        for b in range(size):
-            moved[a, b] = gram[order[a], order[b]]
-    return moved
-
-
 def _gram_at(series: Floats, lags: int, others: Floats, rows: NDArray[np.intp]) -> Floats:
     """What some rows add to the cross-products, in the order of `_slide`."""
     windows = sliding_window_view(series, lags + 1, axis=1)[:, rows, ::-1]
@@ -134,7 +120,7 @@ def lagged_gram(x: Floats, lags: int, others: Floats, skipped: NDArray[np.bool_]
         for start in range(0, len(rows), chunk):
             checkpoint()
             gram -= _gram_at(series, lags, others, rows[start : start + chunk])
-    return _present_last(gram, k, count)
+    return reordered(gram, [*range(k), *range(k + count, size), *range(k, k + count)])
 
 
 def reordered(gram: Floats, columns: list[int]) -> Floats:

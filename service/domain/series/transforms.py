@@ -14,7 +14,8 @@ from pydantic import Field
 
 from service.advice import Advice
 from service.domain.deadline import checkpoint
-from service.domain.numerics.kernels import OUT_VECTOR, Floats, kernel
+from service.domain.numerics.kernels import Floats
+from service.domain.numerics.normal_equations import slope
 from service.domain.series.inverses import Difference, Growth, Inverse, Logarithm, Rescaling
 from service.domain.series.series import PRECISION, Series
 from service.errors import Unanswerable
@@ -101,33 +102,19 @@ def _standardize(series: Series, _: int) -> Series:
     return _derived(series, _with_gaps(series, standard.z * shrink), series.resolution / standard.scale, inverse)
 
 
-@kernel(OUT_VECTOR, reorder=True)
-def _take_out_line(values: Floats) -> tuple[float, float]:
-    """From values of mean zero, in place, with NaN at gaps. Gives the line's slope, and the mean position."""
-    count = positions = 0.0
-    for t in range(len(values)):
-        weight = 0.0 if math.isnan(values[t]) else 1.0
-        count, positions = count + weight, positions + weight * t
-    middle, slope = positions / count, 0.0
-    for _ in range(2):  # the second pass removes the rounding of the first slope
-        products = squares = 0.0
-        for t in range(len(values)):
-            distance, value = (0.0, 0.0) if math.isnan(values[t]) else (t - middle, values[t])
-            products, squares = products + distance * value, squares + distance * distance
-        for t in range(len(values)):
-            values[t] -= products / squares * (t - middle)
-        slope += products / squares
-    return slope, middle
-
-
 def detrend(series: Series, _: int = 1) -> Series:
     """Less the least-squares line through the values at their own positions."""
     series.require(3, "detrend")
     standard = series.centered()
     rest = _with_gaps(series, standard.z)
-    unit_slope, middle = _take_out_line(rest)
-    slope = unit_slope * standard.scale
-    inverse = Rescaling(standard.mean + slope * (len(rest) - 1 - middle), slope)
+    positions = np.arange(len(rest), dtype=np.float64)
+    middle, rise = float(positions[~np.isnan(rest)].mean()), 0.0
+    positions -= middle
+    for _pass in range(2):  # the second removes the rounding of the first slope
+        correction = slope(rest, positions)
+        rest -= correction * positions
+        rise += correction * standard.scale
+    inverse = Rescaling(standard.mean + rise * (len(rest) - 1 - middle), rise)
     # A line built by repeated addition drifts by more than one rounding.
     drift = math.sqrt(series.n) * PRECISION * standard.scale
     return _derived(series, rest * standard.scale, 2 * series.resolution + drift, inverse)

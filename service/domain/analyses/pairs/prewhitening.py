@@ -12,7 +12,7 @@ from service.domain.analyses.pairs.innovations import SHORTEST, autoregression, 
 from service.domain.analyses.spectrum import CLEAR_TREND
 from service.domain.deadline import checkpoint
 from service.domain.modelling.seasons.find import find_seasons
-from service.domain.modelling.seasons.phases import phases
+from service.domain.modelling.seasons.phases import phase_means, phases
 from service.domain.numerics.kernels import INT, VECTOR, Floats, kernel
 from service.domain.results import result
 from service.domain.series.series import PRECISION, Series, Standardized
@@ -89,9 +89,9 @@ def _line_and_memory(values: Floats, spacing: int) -> tuple[float, float, float,
 
 
 def _without_season(values: Floats, period: float) -> Floats:
-    phase, present = phases(len(values), period), ~np.isnan(values)
-    means = np.bincount(phase, np.where(present, values, 0.0)) / np.maximum(np.bincount(phase, present), 1)
-    return values - means[phase]
+    rest, present = values.copy(), ~np.isnan(values)
+    rest[present] -= phase_means(values[present], phases(len(values), period)[present])
+    return rest
 
 
 def _without_terms(series: Series, periods: tuple[float, ...], spacing: int) -> tuple[Floats, bool, float]:

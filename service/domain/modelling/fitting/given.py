@@ -48,10 +48,7 @@ def seasonal_structure(series: Series, order: Order, seasonal_order: Order) -> S
             "season_too_long",
             f"{structure.name} is too large to fit to this series: the time grows with the square of its {size} lags.",
             "/seasonal_order",
-            advice=Advice(
-                "Leave the seasonal order out, and fit a cycle",
-                {"seasonal_order": NO_ORDER, "period": structure.period},
-            ),
+            advice=_cycle_instead(structure.period),
         )
     return structure
 
